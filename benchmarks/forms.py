@@ -1,8 +1,8 @@
 """Whether a formula has a known law's form: the same terms, whatever their numbers."""
 
-from pycc_widgets.formulas.algebra import Factor, variable
-from pycc_widgets.formulas.functions import apply, rebuild
-from pycc_widgets.formulas.notation import from_node
+from pycc_widgets.formulas.algebra.functions import apply, rebuild
+from pycc_widgets.formulas.algebra.normal_form import Factor, variable
+from pycc_widgets.formulas.algebra.notation import from_node
 from pycc_widgets.model.backends import NUMPY
 from pycc_widgets.model.expression import evaluate, names
 from pycc_widgets.model.parsing import parse_expression

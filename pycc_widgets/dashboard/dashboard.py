@@ -14,16 +14,16 @@ from . import markup
 from .guard import InputGuard
 from .guidance import HELP, next_step
 from .panel import Panel, show
-from .panels.curves import CurvesPanel
-from .panels.data import DataPanel
-from .panels.files import FileBar
-from .panels.formulas import FormulasPanel
-from .panels.header import Header
-from .panels.history import HistoryPanel
-from .panels.hypotheses import HypothesesPanel
-from .panels.simulation import SimulationPanel
+from .panels.data.step import DataPanel
+from .panels.formulas.step import FormulasPanel
+from .panels.frame.curves import CurvesPanel
+from .panels.frame.files import FileBar
+from .panels.frame.header import Header
+from .panels.frame.history import HistoryPanel
+from .panels.hypotheses.step import HypothesesPanel
+from .panels.simulation.step import SimulationPanel
 from .panels.skeleton import SkeletonPanel
-from .panels.trial import TrialPanel
+from .panels.trial.step import TrialPanel
 from .plots.curve_plot import Function
 from .session import Session, Step
 from .still import Still

@@ -1,19 +1,22 @@
 """What a finished fit found, and what it has to say about it."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from .drift import drifts
-from .observations import Run
-from .preparation import Setup
-from .state import State
+from .estimators.drift import drifts
+from .prepare.observations import Run
+from .prepare.setup import Setup
+from .runtime import Budget
+from .selection.extrapolation import levelled
+from .solvers.parameters import State
+from .solvers.problem import MotionProblem, Problem, Solution
 
 if TYPE_CHECKING:
-    from .problem import Solution
+    from .solvers.problem import Solution
 
 _POOR = 0.4
 _HOLD_WORDS = {
@@ -86,3 +89,31 @@ class Fit:
             yield f"Samples distrusted as outliers and left out: {outliers:,}."
         if gaps := len(seen.runs) - len(seen.recordings):
             yield f"The inputs have {gaps} long gap(s); the state was estimated afresh after each."
+
+
+def status_of(converged: bool, budget: Budget) -> str:
+    return "stopped" if budget.stopped else "converged" if converged else "not converged"
+
+
+def fit_at(problem: Problem, state: State, misfit: float, status: str, budget: Budget) -> Fit:
+    runs, paths = zip(*problem.courses(state), strict=True)
+    arguments = problem.arguments(state)
+    noise = {}
+    if isinstance(problem, MotionProblem):
+        channels, signals = problem.setup.observations.channels, problem.setup.system.signals
+        at = list(map(signals.index, channels))
+        misses = np.concatenate(
+            [
+                np.where(run.trust > 0, (path[:, at] - run.measured) * run.trust, np.nan)
+                for run, path in zip(runs, paths, strict=True)
+            ]
+        )
+        scatter = np.sqrt(np.nansum(misses**2, axis=0) / np.maximum(np.isfinite(misses).sum(axis=0), 1))
+        noise = dict(zip(channels, scatter.tolist(), strict=True))
+    found = (problem.method, status, misfit, runs, paths, noise, arguments, budget.used)
+    return Fit(problem.setup, levelled(state, arguments), *found, None)
+
+
+def fit_of(solution: Solution, budget: Budget) -> Fit:
+    problem, status = solution.problem, status_of(solution.converged and not budget.spent, budget)
+    return replace(fit_at(problem, solution.state, solution.step.misfit, status, budget), solution=solution)

@@ -16,7 +16,7 @@ from ..model.parsing import parse_expression
 from ..model.places import as_arrays
 from ..model.record import CurveRecord
 from ..model.sentences import Form
-from .template import Array
+from .algebra.template import Array
 
 if TYPE_CHECKING:
     import sympy

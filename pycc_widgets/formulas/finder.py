@@ -7,22 +7,22 @@ import time
 from collections.abc import Generator
 from dataclasses import replace
 
-from ..fitting.problem import Solution
 from ..fitting.result import Fit
-from ..fitting.state import Budget, relayed
+from ..fitting.runtime import Budget, relayed
+from ..fitting.solvers.problem import Solution
 from ..model.sentences import Form
 from .candidate import Candidate, SearchProgress
-from .evidence import RESOLUTION
-from .findings import Findings
-from .library import default_terms, user_terms
-from .listing import candidates, provisional
-from .losses import under_loss
-from .pool import Pool
-from .probing import evidence_for, with_runs
-from .proposals import FURTHER_FITS, News, propose, walk
-from .rules import Rules
+from .ranking.listing import candidates, provisional
+from .ranking.losses import under_loss
+from .ranking.refitted import Findings
+from .search.constraints import Rules
+from .search.library import default_terms, user_terms
+from .search.pool import Pool
+from .search.proposals import FURTHER_FITS, News, propose, walk
+from .search.shortlist import shortlist
 from .settings import SearchError, SearchSettings
-from .shortlist import shortlist
+from .surrogate.evidence import RESOLUTION
+from .surrogate.linearisation import evidence_for, with_runs
 
 _FRAME_SECONDS = 0.4
 _ROUNDS = 4

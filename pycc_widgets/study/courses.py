@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from ..fitting.observations import Run, clock
-from ..fitting.preparation import Setup
+from ..fitting.prepare.observations import Run, clock
+from ..fitting.prepare.setup import Setup
 
 Courses = Sequence[tuple[Run, np.ndarray]]
 

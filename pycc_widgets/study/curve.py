@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 
 from ..display import paragraphs
 from ..errors import PyccError
-from ..fitting.state import State
+from ..fitting.solvers.parameters import State
 from ..model.backends import NUMPY
 from ..model.expression import to_text
 from ..model.families import Expansion

@@ -5,9 +5,9 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 
-from ..fitting.observations import Run
-from ..fitting.preparation import Setup
-from ..fitting.state import State
+from ..fitting.prepare.observations import Run
+from ..fitting.prepare.setup import Setup
+from ..fitting.solvers.parameters import State
 from ..model.backends import NUMPY, Value
 from ..model.expression import Call, calls
 from ..simulation.integrator import known_along

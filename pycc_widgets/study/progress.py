@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from ..fitting.state import Step
+from ..fitting.solvers.problem import Step
 from ..model.assumptions import Assumptions
 from .courses import Courses, by_recording
 from .curve import Curve, curves_of

@@ -9,16 +9,10 @@ import pandas as pd
 
 from ..data import Recording
 from ..errors import PyccError
-from ..fitting.drives import drive_of
-from ..fitting.observations import (
-    Run,
-    clock,
-    measurements,
-    unwrapped,
-    without_spikes,
-)
+from ..fitting.initial_state import estimate_start
+from ..fitting.prepare.inputs import drive_of
+from ..fitting.prepare.observations import Run, clock, measurements, unwrapped, without_spikes
 from ..fitting.result import Fit
-from ..fitting.starting import estimate_start
 from .forward import run_forward, simulate
 from .simulation import Simulation
 

@@ -8,8 +8,9 @@ from functools import cached_property
 
 from ..data import Recording
 from ..fitting.result import Fit
+from ..fitting.runtime import relayed
 from ..fitting.settings import FitSettings
-from ..fitting.state import Step, relayed
+from ..fitting.solvers.problem import Step
 from ..model.assumptions import Assumptions, reduce_hypotheses
 from ..model.sentences import Hypothesis, parse_sentence
 from ..model.skeleton import parse_skeleton

@@ -8,7 +8,7 @@ from types import MappingProxyType
 import numpy as np
 
 from ..display import paragraphs
-from ..fitting.state import State
+from ..fitting.solvers.parameters import State
 from ..model.assumptions import Assumptions
 from ..verdicts import Assessment
 from .named import Named

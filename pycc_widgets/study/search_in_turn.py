@@ -8,13 +8,12 @@ from dataclasses import replace
 import numpy as np
 
 from ..data import Recording
-from ..fitting.concluding import fit_of
-from ..fitting.conserving import loosened, tightened
-from ..fitting.result import Fit
+from ..fitting.result import Fit, fit_of
+from ..fitting.runtime import Budget, relayed, silently, single_threaded
 from ..fitting.settings import FitSettings
-from ..fitting.state import Budget, Step, Steps, relayed, silently
-from ..fitting.threads import single_threaded
-from ..fitting.training import train
+from ..fitting.solvers.problem import Step, Steps
+from ..fitting.training.conservation import loosened, tightened
+from ..fitting.training.train import train
 from ..formulas.finder import find
 from ..formulas.settings import SearchSettings
 from ..model.assumptions import Assumptions

@@ -10,7 +10,7 @@ import pandas as pd
 from ..display import listing, table
 from ..errors import UnknownName
 from ..fitting.result import Fit
-from ..fitting.threads import single_threaded
+from ..fitting.runtime import single_threaded
 from ..simulation.integrator import Experiment
 from ..verdicts import assess
 
@@ -51,7 +51,7 @@ class Simulation:
 
         It allows for the model's errors, an estimated start and any misfit, but not for a sensor's noise.
         """
-        from ..verdicts.adequacy import adequacy  # PyTorch loads on first use
+        from ..verdicts.checks.adequacy import adequacy  # PyTorch loads on first use
 
         margins = self._margins_of(key)
         if self.source is not None and np.isfinite(margins).any():
@@ -70,7 +70,7 @@ class Simulation:
 
     @cached_property
     def _margins(self) -> Mapping[str, np.ndarray]:
-        from ..verdicts.trajectories import Course, margins_of
+        from ..verdicts.uncertainty.simulation import Course, margins_of
 
         if self.source is None:
             return {str(key): np.full((2, len(self.frame)), np.nan) for key in self.frame}

@@ -12,7 +12,7 @@ from ..fitting.settings import FitSettings
 from ..model.assumptions import applicable, reduce_hypotheses
 from ..model.sentences import Conserved, Form, Guess, Hypothesis, VariesByRun, parse_sentence
 from ..verdicts import Verdict, compare
-from ..verdicts.structure import ambiguities
+from ..verdicts.checks.structural import ambiguities
 from .job import Job
 from .progress import Progress
 from .request import Request

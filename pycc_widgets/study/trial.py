@@ -147,7 +147,7 @@ class Trial:
     @property
     def residuals(self) -> tuple[pd.DataFrame, ...]:
         """For each training recording, `t` and each measured signal less the model's; NaN where unused."""
-        from ..verdicts.misses import misses_of
+        from ..verdicts.output_errors import misses_of
 
         pairs = misses_of(assess(self.fit))
         return by_recording(self.fit.setup, self.fit.setup.observations.channels, pairs, np.nan)

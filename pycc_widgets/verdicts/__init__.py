@@ -3,7 +3,7 @@
 import threading
 
 from ..fitting.result import Fit
-from ..fitting.threads import single_threaded
+from ..fitting.runtime import single_threaded
 from .assessment import NEVER, Assessment, assess
 from .verdict import Stopped, Verdict
 
@@ -12,7 +12,7 @@ __all__ = ["Assessment", "Stopped", "Verdict", "assess", "compare"]
 
 def compare(free: Fit, constrained: Fit, stop: threading.Event = NEVER) -> Verdict:
     """Whether the data allow what `constrained` assumes and `free` does not. Both have the same skeleton."""
-    from .comparison import compared
+    from .hypothesis_tests.comparison import compared
 
     try:
         with single_threaded():

@@ -8,11 +8,11 @@ from weakref import WeakKeyDictionary
 
 from ..errors import FitError
 from ..fitting.result import Fit
-from ..fitting.threads import single_threaded
+from ..fitting.runtime import single_threaded
 
 if TYPE_CHECKING:
-    from .bands import Errors
     from .reference import Reference
+    from .uncertainty.bands import Errors
 
 Part = TypeVar("Part")
 NEVER = threading.Event()
@@ -47,8 +47,8 @@ class Assessment:
 
     def errors(self, stop: threading.Event = NEVER) -> "Errors | None":
         """None if the model cannot be simulated along its data."""
-        from .bands import Errors
-        from .posterior import posterior_of
+        from .uncertainty.bands import Errors
+        from .uncertainty.posterior import posterior_of
 
         def make() -> Errors | None:
             try:

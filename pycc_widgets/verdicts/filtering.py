@@ -4,12 +4,12 @@ from dataclasses import dataclass, fields, replace
 
 import numpy as np
 
-from ..fitting.derivative import DerivativeProblem
-from ..fitting.probes import Grids
-from ..fitting.problem import Normal
-from ..fitting.space import Space
-from ..fitting.state import State
-from ..fitting.whitening import whiten
+from ..fitting.estimators.equation_error import DerivativeProblem
+from ..fitting.noise.autoregression import whiten
+from ..fitting.solvers.parameters import State
+from ..fitting.solvers.perturbations import Grids
+from ..fitting.solvers.problem import Normal
+from ..fitting.solvers.space import Space
 
 
 @dataclass(frozen=True, eq=False)

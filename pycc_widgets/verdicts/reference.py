@@ -10,21 +10,21 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ..errors import FitError
-from ..fitting.concluding import fit_of
-from ..fitting.derivative import DerivativeProblem
-from ..fitting.growth import finish
-from ..fitting.lengthening import placed
-from ..fitting.marquardt import marquardt
-from ..fitting.preparation import Setup
-from ..fitting.problem import Problem, Solution, solution_at
-from ..fitting.result import Fit
-from ..fitting.segments import fitted_guides
+from ..fitting.estimators.equation_error import DerivativeProblem
+from ..fitting.estimators.multiple_shooting import TrajectoryProblem
+from ..fitting.estimators.segments import fitted_guides
+from ..fitting.noise.colour import FLOOR
+from ..fitting.prepare.setup import Setup
+from ..fitting.result import Fit, fit_of
+from ..fitting.runtime import Budget, silently
+from ..fitting.selection.stepwise import finish
 from ..fitting.settings import FitSettings
-from ..fitting.shooting import shoot
-from ..fitting.state import Budget, State, Steps, silently
-from ..fitting.training import train
-from ..fitting.trajectory import TrajectoryProblem
-from .colour import FLOOR
+from ..fitting.solvers.levenberg_marquardt import marquardt
+from ..fitting.solvers.parameters import State
+from ..fitting.solvers.problem import Problem, Solution, Steps, solution_at
+from ..fitting.training.continuation import placed
+from ..fitting.training.shooting import shoot
+from ..fitting.training.train import train
 from .verdict import Stopped
 from .weighting import Weighting, weighting_of
 

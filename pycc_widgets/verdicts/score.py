@@ -4,12 +4,12 @@ import threading
 
 import numpy as np
 
-from ..fitting.editing import complexity
-from ..fitting.problem import Solution
-from ..fitting.trajectory import TrajectoryProblem
+from ..fitting.estimators.multiple_shooting import TrajectoryProblem
+from ..fitting.noise.colour import FLOOR, colour_of
+from ..fitting.selection.terms import complexity
+from ..fitting.solvers.problem import Solution
 from .assessment import Assessment
-from .colour import FLOOR, colour_of
-from .misses import cuts_of, misses_of, own_solution
+from .output_errors import cuts_of, misses_of, own_solution
 from .weighting import Residuals, conditions_of
 
 # A filter can predict any smooth miss, so this many samples pay for the residual's whole size.

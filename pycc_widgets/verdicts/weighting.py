@@ -4,12 +4,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ..fitting.derivative import DerivativeProblem
-from ..fitting.problem import Problem, Solution
-from ..fitting.projection import keeping
-from ..fitting.trajectory import TrajectoryProblem
-from ..fitting.trusting import trusting
-from .colour import FLOOR, Colour, colour_of, whitened
+from ..fitting.estimators.equation_error import DerivativeProblem
+from ..fitting.estimators.multiple_shooting import TrajectoryProblem
+from ..fitting.estimators.weighting import trusting
+from ..fitting.noise.colour import FLOOR, Colour, colour_of, whitened
+from ..fitting.solvers.problem import Problem, Solution
+from ..fitting.solvers.projection import keeping
 from .filtering import FilteredProblem
 
 # Noise may grow with the signal: its variance as (offset + level^power), with levels of about one.

@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 import pycc_widgets as pw
-from pycc_widgets.dashboard.panels import sources
+from pycc_widgets.dashboard.panels.data import sources
 from pycc_widgets.dashboard.plots import pens
 from pycc_widgets.dashboard.upload import Upload
 

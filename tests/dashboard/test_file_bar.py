@@ -9,7 +9,7 @@ import ipywidgets as w
 import pytest
 
 import pycc_widgets as pw
-from pycc_widgets.dashboard.panels import exporting, rescues
+from pycc_widgets.dashboard.panels.frame import exporting, rescues
 from pycc_widgets.dashboard.upload import Upload
 from pycc_widgets.study.saving import autosave
 from tests.saving.kinds import study_of

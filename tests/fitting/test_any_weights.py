@@ -11,11 +11,11 @@ from hypothesis import strategies as st
 from pytest import approx
 
 import pycc_widgets as pw
-from pycc_widgets.fitting.editing import edited
-from pycc_widgets.fitting.guessing import first_state
-from pycc_widgets.fitting.preparation import set_up
-from pycc_widgets.fitting.space import Space
-from pycc_widgets.fitting.surfaces import offers_of_several
+from pycc_widgets.fitting.initial.parameters import first_state
+from pycc_widgets.fitting.prepare.setup import set_up
+from pycc_widgets.fitting.selection.multivariate import offers_of_several
+from pycc_widgets.fitting.selection.terms import edited
+from pycc_widgets.fitting.solvers.space import Space
 from pycc_widgets.model.terms import Blob, Power, Product, Ridge
 from pycc_widgets.study import Curve
 

@@ -7,7 +7,7 @@ import torch
 from torch.overrides import TorchFunctionMode
 
 import pycc_widgets as pw
-from pycc_widgets.fitting.state import silently
+from pycc_widgets.fitting.runtime import silently
 from tests.systems import duffing, fit
 
 GPU = torch.device("cuda")

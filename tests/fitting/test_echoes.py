@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from pycc_widgets.fitting.whitening import echoes_of
+from pycc_widgets.fitting.noise.autoregression import echoes_of
 
 
 # The transform's length is even for 12 rows, and odd for 13 and 1,012.

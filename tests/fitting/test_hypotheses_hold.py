@@ -10,7 +10,7 @@ import sympy
 from pytest import approx
 
 import pycc_widgets as pw
-from pycc_widgets.fitting.space import Space
+from pycc_widgets.fitting.solvers.space import Space
 from pycc_widgets.study import Curve
 from tests.systems import FREE, duffing, fit
 

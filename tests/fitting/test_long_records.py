@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from pytest import approx
 
 import pycc_widgets as pw
-from pycc_widgets.fitting import trajectory
+from pycc_widgets.fitting.estimators import multiple_shooting as trajectory
 from tests.systems import DUFFING, curve_error, duffing, fit, force, noisy, oscillator, solve, values
 
 RING_DOWN = "m*x'' + c*x' + k*x = F"

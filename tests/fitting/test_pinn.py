@@ -8,8 +8,8 @@ import torch
 from pytest import approx
 
 import pycc_widgets as pw
-from pycc_widgets.fitting.pinn.networks import DeepNetwork
-from pycc_widgets.fitting.problem import solution_at
+from pycc_widgets.fitting.estimators.pinn.networks import DeepNetwork
+from pycc_widgets.fitting.solvers.problem import solution_at
 from tests.systems import (
     DUFFING,
     DUFFING_SCALARS,

@@ -4,12 +4,12 @@ from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 from pycc_widgets.errors import TextError
-from pycc_widgets.formulas.algebra import Unusable, variables
-from pycc_widgets.formulas.functions import mirrored
-from pycc_widgets.formulas.notation import from_engine, to_node
-from pycc_widgets.formulas.rules import has_pole
-from pycc_widgets.formulas.template import Template, values
-from pycc_widgets.formulas.wording import Wording
+from pycc_widgets.formulas.algebra.functions import mirrored
+from pycc_widgets.formulas.algebra.naming import Wording
+from pycc_widgets.formulas.algebra.normal_form import Unusable, variables
+from pycc_widgets.formulas.algebra.notation import from_engine, to_node
+from pycc_widgets.formulas.algebra.template import Template, values
+from pycc_widgets.formulas.search.constraints import has_pole
 from pycc_widgets.model.backends import NUMPY
 from pycc_widgets.model.expression import Name, evaluate, to_text
 from pycc_widgets.model.parsing import parse_expression

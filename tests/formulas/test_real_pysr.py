@@ -8,11 +8,11 @@ import pytest
 
 import pycc_widgets as pw
 from pycc_widgets.formulas import OPERATORS, SearchSettings
-from pycc_widgets.formulas.algebra import variables
+from pycc_widgets.formulas.algebra.normal_form import variables
+from pycc_widgets.formulas.algebra.notation import from_engine
+from pycc_widgets.formulas.algebra.template import values
 from pycc_widgets.formulas.engines import pysr_search
 from pycc_widgets.formulas.engines.exchange import Samples
-from pycc_widgets.formulas.notation import from_engine
-from pycc_widgets.formulas.template import values
 
 pytestmark = pytest.mark.usefixtures("real_pysr")
 POINTS = np.random.default_rng(0).uniform(-1, 1, (60, 2))

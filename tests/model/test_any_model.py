@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from pytest import approx
 
 import pycc_widgets as pw
-from pycc_widgets.fitting.tensors import torch_backend
+from pycc_widgets.fitting.solvers.autodiff import torch_backend
 from pycc_widgets.model.backends import FUNCTIONS_OF_ONE, FUNCTIONS_OF_TWO, NUMPY
 from pycc_widgets.model.expression import evaluate
 from pycc_widgets.model.model import Model

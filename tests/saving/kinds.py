@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 import pycc_widgets as pw
-from pycc_widgets.fitting.state import relayed, silently
+from pycc_widgets.fitting.runtime import relayed, silently
 from pycc_widgets.model.families import Expansion
 from pycc_widgets.model.terms import ACTIVATIONS, Blob, Harmonic, Power, Product, Ridge, Unit
 from pycc_widgets.study import Trial

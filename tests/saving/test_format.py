@@ -11,10 +11,10 @@ from typing import get_args
 import pytest
 
 import pycc_widgets as pw
-from pycc_widgets.fitting.derivative import DerivativeProblem
-from pycc_widgets.fitting.pinn.losses import PinnProblem
+from pycc_widgets.fitting.estimators.equation_error import DerivativeProblem
+from pycc_widgets.fitting.estimators.multiple_shooting import TrajectoryProblem
+from pycc_widgets.fitting.estimators.pinn.losses import PinnProblem
 from pycc_widgets.fitting.settings import FitSettings
-from pycc_widgets.fitting.trajectory import TrajectoryProblem
 from pycc_widgets.formulas import Candidate
 from pycc_widgets.model import terms
 from pycc_widgets.study.saving import layout

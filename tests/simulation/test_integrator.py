@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from pytest import approx
 
-from pycc_widgets.fitting.probes import Basis
-from pycc_widgets.fitting.problem import solution_at
+from pycc_widgets.fitting.solvers.perturbations import Basis
+from pycc_widgets.fitting.solvers.problem import solution_at
 from pycc_widgets.simulation import tableaux
 from pycc_widgets.simulation.compiling import compile_model
 from pycc_widgets.simulation.integrator import Accuracy, Integrator, Probes

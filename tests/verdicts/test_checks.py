@@ -8,7 +8,7 @@ import pytest
 from pytest import approx
 
 import pycc_widgets as pw
-from pycc_widgets.fitting.state import silently
+from pycc_widgets.fitting.runtime import silently
 from tests.systems import DUFFING, FREE, duffing, fit, force, noisy, oscillator, solve
 
 TIMES = np.arange(400) * 0.1

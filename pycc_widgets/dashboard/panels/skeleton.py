@@ -11,7 +11,7 @@ from .. import markup
 from ..panel import Panel, mark
 from ..session import Session
 from ..training import Training
-from .bindings import Bindings
+from .data.bindings import Bindings
 
 
 class SkeletonPanel(Panel):

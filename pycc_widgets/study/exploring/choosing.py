@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from ...formulas import Candidate
-from ...formulas.evidence import RESOLUTION
+from ...formulas.surrogate.evidence import RESOLUTION
 from ...verdicts import Verdict
 from ..request import Request
 from ..trial import Trial

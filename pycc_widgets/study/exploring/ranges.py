@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ...fitting.observations import Run
+from ...fitting.prepare.observations import Run
 from ...fitting.result import Fit
 
 _MOST_TIMES = 1000

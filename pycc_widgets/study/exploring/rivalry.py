@@ -8,7 +8,7 @@ import numpy as np
 
 from ...errors import PyccError
 from ...fitting.result import Fit
-from ...formulas.evidence import RESOLUTION
+from ...formulas.surrogate.evidence import RESOLUTION
 from ...simulation.compiling import compile_model
 from ...simulation.integrator import Accuracy, Experiment, Integrator, Probes
 from ...simulation.signals import Signal

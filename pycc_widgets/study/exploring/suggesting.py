@@ -9,7 +9,7 @@ import numpy as np
 
 from ...display import paragraphs
 from ...errors import HypothesisError
-from ...fitting.threads import single_threaded
+from ...fitting.runtime import single_threaded
 from ...formulas import SearchError
 from ...model.expression import Binary, Call, Name, walk
 from ...model.sentences import Form, parse_sentence
@@ -66,8 +66,8 @@ def joined(hypotheses: tuple[str, ...], *sentences: str) -> tuple[str, ...]:
 
 
 def _invited(trial: "Trial", name: str) -> Iterator[Suggestion]:
-    from ...formulas.likeness import Likeness
-    from ...formulas.probing import evidence_as_fitted
+    from ...formulas.surrogate.linearisation import evidence_as_fitted
+    from ...formulas.surrogate.shapes import Likeness
 
     curve = trial.curves[name]
     try:

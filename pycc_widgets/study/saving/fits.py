@@ -6,10 +6,10 @@ from functools import cache, cached_property, partial
 from importlib.metadata import version
 from typing import TYPE_CHECKING
 
-from ...fitting.preparation import with_numbers
+from ...fitting.prepare.setup import with_numbers
 from ...fitting.result import Fit
-from ...fitting.state import State
-from ...fitting.threads import single_threaded
+from ...fitting.runtime import single_threaded
+from ...fitting.solvers.parameters import State
 from ...model.system import System
 from . import layout
 from .members import Packer, Unpacker, require
@@ -18,7 +18,7 @@ from .problems import Builder, pack_problem, unpack_problem
 from .setups import pack_run, pack_setup, unpack_run, unpack_setup
 
 if TYPE_CHECKING:
-    from ...fitting.problem import Solution
+    from ...fitting.solvers.problem import Solution
 
 _LIBRARIES = ("pycc-widgets", "numpy", "scipy", "torch", "numba", "symengine", "pyoperon")
 
@@ -97,8 +97,8 @@ def unpack_fit(stored: layout.Fit, unpacker: Unpacker, asked: System) -> Fit:
 
 
 def _solution(build: Builder, state: State, converged: bool) -> "Solution | None":
-    from ...fitting.problem import Solution
-    from ...fitting.space import Space
+    from ...fitting.solvers.problem import Solution
+    from ...fitting.solvers.space import Space
 
     with single_threaded():
         problem = build()

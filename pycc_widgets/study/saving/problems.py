@@ -15,7 +15,7 @@ from .members import Packer, Unpacker, require
 from .models import ShapeList
 
 if TYPE_CHECKING:
-    from ...fitting.problem import Problem, Solution
+    from ...fitting.solvers.problem import Problem, Solution
 
 Builder = Callable[[], "Problem"]
 
@@ -67,7 +67,7 @@ def unpack_problem(stored: layout.AnyProblem, unpacker: Unpacker, fit: Fit) -> B
 
 
 def _derivative(stored: layout.Derivative, fit: Fit, shared: dict[str, Any]) -> "Problem":
-    from ...fitting.derivative import DerivativeProblem
+    from ...fitting.estimators.equation_error import DerivativeProblem
 
     return replace(DerivativeProblem.of(fit.setup, fit.state, stored.most_rows), **shared)
 
@@ -81,7 +81,7 @@ def _trajectory(stored: layout.Trajectory, unpacker: Unpacker, fit: Fit, shared:
     require(is_whole and fit.state.nodes.shape == (sum(map(len, cuts)), count), "a segment has no start")
 
     def build() -> "Problem":
-        from ...fitting.trajectory import TrajectoryProblem
+        from ...fitting.estimators.multiple_shooting import TrajectoryProblem
 
         return TrajectoryProblem(
             cuts=cuts,
@@ -110,9 +110,9 @@ def _pinn(stored: layout.Pinn, unpacker: Unpacker, fit: Fit, shared: dict[str, A
     )
 
     def build() -> "Problem":
-        from ...fitting.pinn.collocation import Layout
-        from ...fitting.pinn.losses import PinnProblem
-        from ...fitting.pinn.networks import LocalNetwork
+        from ...fitting.estimators.pinn.collocation import Layout
+        from ...fitting.estimators.pinn.losses import PinnProblem
+        from ...fitting.estimators.pinn.networks import LocalNetwork
 
         return PinnProblem(
             layouts=tuple(

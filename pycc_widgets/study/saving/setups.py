@@ -5,10 +5,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from ...fitting.drives import Drive, Findings
-from ...fitting.estimates import Estimates
-from ...fitting.observations import Observations, Run, clock, measurements
-from ...fitting.preparation import Setup
+from ...fitting.prepare.derivatives import Estimates
+from ...fitting.prepare.inputs import Drive, Findings
+from ...fitting.prepare.observations import Observations, Run, clock, measurements
+from ...fitting.prepare.setup import Setup
 from ...model.assumptions import Assumptions
 from ...model.shape import Shape
 from ...model.system import System

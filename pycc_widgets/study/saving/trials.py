@@ -4,7 +4,8 @@ import numpy as np
 from msgspec import structs
 
 from ...fitting.settings import FitSettings
-from ...fitting.state import State, Step
+from ...fitting.solvers.parameters import State
+from ...fitting.solvers.problem import Step
 from ...model.system import System
 from ..contents import Draft
 from ..progress import Moment

@@ -1,0 +1,1 @@
+"""Step 3: hypotheses and their tests."""

@@ -1,0 +1,174 @@
+"""The controls for one curve or one scalar. Each writes a sentence, and shows the study's sentences."""
+
+import math
+from collections.abc import Callable, Sequence
+from functools import partial
+
+import ipywidgets as w
+
+from ....errors import PyccError
+from ....model.sentences import FAMILIES, Bounds, Form, Guess, Hypothesis, parse_sentence
+from ....study.exploring.suggesting import Suggestion, multiplies_a_rate
+from ... import markup
+from ...panel import Panel, labelled, mark, offer, show
+from ...session import Session
+
+_SYMMETRIES = {"odd": "f(−z) = −f(z)", "even": "f(−z) = f(z)"}
+_SHAPES = {
+    "increasing": "It never falls",
+    "decreasing": "It never rises",
+    "positive": "It is never below zero",
+    "dissipative": "It has its argument's sign, as friction has",
+}
+_FORMS = {
+    "linear": "A slope and an intercept",
+    "cubic": "Four coefficients",
+    "constant": "One number",
+    "zero": "This term is absent",
+}
+_RIVALS = ({"odd", "even"}, {"increasing", "decreasing"}, {"positive", "dissipative"})
+# The words before a family's detail, and what to show while there is none.
+_DETAILS = {
+    "neural": ("with layers", "automatic, or 50 50"),
+    "polynomial": ("of degree", "automatic, or 5"),
+    "sparse": ("with terms", "the usual, or x, x^3"),
+}
+
+
+class Card(Panel):
+    def __init__(self, session: Session, name: str) -> None:
+        super().__init__(session)
+        self.name = name
+        self._toggles: dict[Hypothesis, w.Button] = {}
+        self._by_run = self.toggle(
+            "by run", f"{name} varies by run", f"{name} varies by run: each gets its own"
+        )
+
+    def toggle(self, label: str, sentence: str, meaning: str) -> w.Button:
+        hypothesis = parse_sentence(sentence)
+        self._toggles[hypothesis] = self.button(label, meaning, partial(self._flip, hypothesis), "toggle")
+        return self._toggles[hypothesis]
+
+    def _flip(self, hypothesis: Hypothesis) -> None:
+        if hypothesis in map(parse_sentence, self.study.hypotheses):
+            self.study.retract(hypothesis.sentence)
+        else:
+            word = getattr(hypothesis, "word", "")
+            rivals = next((pair for pair in _RIVALS if word in pair), ())
+            self.restate(lambda old: getattr(old, "word", "") in rivals, hypothesis.sentence)
+
+    def restate(self, is_replaced: Callable[[Hypothesis], bool], *sentences: str) -> None:
+        """If the new sentences are refused, the old ones stay."""
+        stated = map(parse_sentence, self.study.hypotheses)
+        old = [h.sentence for h in stated if h.subject == self.name and is_replaced(h)]
+        self.study.retract(*old)
+        try:
+            self.study.assume(*sentences)
+        except PyccError:
+            self.study.assume(*old)
+            raise
+
+    def show(self, stated: Sequence[Hypothesis]) -> None:
+        show(self._by_run, len(self.study.data) > 1)
+        for hypothesis, button in self._toggles.items():
+            mark(button, "on", hypothesis in stated)
+
+
+class CurveCard(Card):
+    def __init__(self, session: Session, name: str, arguments: tuple[str, ...]) -> None:
+        super().__init__(session, name)
+        words = _SYMMETRIES | (_SHAPES if len(arguments) == 1 else {"positive": _SHAPES["positive"]})
+        shapes = [self.toggle(word, f"{name} is {word}", meaning) for word, meaning in words.items()]
+        self._dissipative = shapes[-1] if len(arguments) == 1 else None
+        origin = f"{name}({', '.join('0' * len(arguments))}) = 0"
+        shapes.insert(2, self.toggle("through zero", origin, origin))
+        forms = [self.toggle(f"{name} is {w}", f"{name} is {w}", meaning) for w, meaning in _FORMS.items()]
+        about = "How the curve is represented. Symbolic and sparse curves are formulas from the start"
+        self._family = self.dropdown("is", about, on=self._represent)
+        self._detail = self.field("", "Leave it empty to let the fit choose", "", self._refine, "medium")
+        title = self.html(markup.text(f"{name}({', '.join(arguments)})", "name"))
+        self._suggestions = self.row(styles="tight")
+        self.box = self.column(
+            self.row(title, self._family, self._detail),
+            self.row(*shapes, styles="tight"),
+            self.row(*forms, self._by_run, styles="tight"),
+            self._suggestions,
+            self.message,
+            styles="card",
+        )
+
+    def suggest(self, suggestions: Sequence[Suggestion]) -> None:
+        if self.changed("suggestions", own := [s for s in suggestions if s.curve == self.name]):
+            buttons = (
+                self.button(
+                    f"{s.reason.partition(':')[0]} +",
+                    f"{s.reason} Assume it",
+                    partial(self.study.assume, s),
+                    "toggle suggestion",
+                )
+                for s in own
+            )
+            self.refill(self._suggestions, buttons)
+
+    def _represent(self, family: str, detail: str = "") -> None:
+        if family in FAMILIES:
+            sentence = f"{self.name} is {family}" + (f" {_DETAILS[family][0]} {detail}" if detail else "")
+            is_default = family == "neural" and not detail
+            self.restate(lambda old: isinstance(old, Form), *([] if is_default else [sentence]))
+
+    def _refine(self, detail: str) -> None:
+        self._represent(self._family.value, detail.strip())
+
+    def show(self, stated: Sequence[Hypothesis]) -> None:
+        super().show(stated)
+        if self._dissipative and (system := self.session.system):
+            show(self._dissipative, not multiplies_a_rate(self.name, system))
+        form = next((h for h in stated if isinstance(h, Form) and h.subject == self.name), Form(self.name))
+        offer(self._family, labelled(dict.fromkeys((*FAMILIES, form.family))), form.family)
+        show(self._detail, form.family in _DETAILS)
+        if form.family in _DETAILS and self.changed("detail", form):
+            self._detail.description, self._detail.placeholder = _DETAILS[form.family]
+            self._detail.value = " ".join(form.sentence.partition(form.family)[2].split()[2:])
+
+
+class ScalarCard(Card):
+    def __init__(self, session: Session, name: str) -> None:
+        super().__init__(session, name)
+        self._fixed = self.field("fixed at", f"Hold {name} at this value", on=self._fix, styles="tiny")
+        self._low = self.field("from", f"The least that {name} may be", "−∞", self._bound, "tiny")
+        self._high = self.field("to", f"The most that {name} may be", "∞", self._bound, "tiny")
+        self._guess = self.field(
+            "guess", "Where the fit starts; rarely needed", on=self._start, styles="tiny"
+        )
+        title = self.html(markup.text(name, "name"))
+        fields = (self._fixed, self._low, self._high, self._guess)
+        self.box = self.column(self.row(title, *fields, self._by_run, styles="scalar"), self.message)
+
+    def _fix(self, value: str) -> None:
+        self.restate(
+            lambda old: isinstance(old, Bounds), *([f"{self.name} = {value}"] if value.strip() else [])
+        )
+
+    def _bound(self, _: str) -> None:
+        sides = {">": self._low.value.strip(), "<": self._high.value.strip()}
+        sentences = (f"{self.name} {sign} {limit}" for sign, limit in sides.items() if limit)
+        self.restate(lambda old: isinstance(old, Bounds), *sentences)
+
+    def _start(self, value: str) -> None:
+        self.restate(
+            lambda old: isinstance(old, Guess), *([f"{self.name} ~ {value}"] if value.strip() else [])
+        )
+
+    def show(self, stated: Sequence[Hypothesis]) -> None:
+        super().show(stated)
+        own = [h for h in stated if h.subject == self.name]
+        if not self.changed("fields", own):
+            return
+        low = max((h.low for h in own if isinstance(h, Bounds)), default=-math.inf)
+        high = min((h.high for h in own if isinstance(h, Bounds)), default=math.inf)
+        guess = next((h.value for h in own if isinstance(h, Guess)), math.nan)
+        values = (low, math.nan, math.nan) if low == high else (math.nan, low, high)
+        for field, value in zip(
+            (self._fixed, self._low, self._high, self._guess), (*values, guess), strict=True
+        ):
+            field.value = f"{value:.12g}" if math.isfinite(value) else ""

@@ -1,0 +1,67 @@
+"""The data's verdict on each hypothesis that the user adds."""
+
+from functools import partial
+
+from ....display import brief
+from ....model.sentences import FAMILIES, Form, Guess, parse_sentence
+from ... import markup
+from ...guidance import lack
+from ...panel import Panel, show
+from ...reviews import Reviews, Urgency
+from ...session import Step
+from ...training import Question
+
+
+class HypothesisTests(Panel):
+    """Those that come with an example, a restored trial or an adopted formula are tested only on request."""
+
+    def __init__(self, owner: Panel, reviews: Reviews) -> None:
+        super().__init__(owner.session)
+        self._reviews, self._before = reviews, self.study.hypotheses
+        self._asked: dict[str, Question] = {}
+        self.outcomes: dict[str, str] = {}
+        self._verdicts = self.html()
+        about = "Judge each hypothesis against the same model without it"
+        self.rest = self.button("Test these", about, self._test_rest, "link")
+        self.box = self.column(self._verdicts, self.message)
+
+    def _claims(self) -> list[str]:
+        return [] if lack(self.session) else list(filter(_is_claim, self.study.hypotheses))
+
+    def _test_rest(self) -> None:
+        self._reviews.resume()
+        self._asked = dict.fromkeys(self._claims(), Question.of(self.study)) | self._asked
+
+    def render(self) -> None:
+        study, now, claims = self.study, Question.of(self.study), self._claims()
+        if is_other_model := self.changed("model", study.skeleton, study.data):
+            self._asked = {}
+        is_restored = self.changed("trial", study.current)
+        if not is_other_model and not is_restored and self.session.step != Step.FORMULAS:
+            self._asked |= {sentence: now for sentence in claims if sentence not in self._before}
+        # A verdict that leaned on a hypothesis since retracted is sought again.
+        self._asked = {
+            sentence: asked if asked.hypotheses <= now.hypotheses else now
+            for sentence, asked in self._asked.items()
+            if sentence in claims
+        }
+        if self._before != study.hypotheses or is_other_model:
+            self._before, self.message.value = study.hypotheses, ""
+        lines, self.outcomes = [], {}
+        for sentence, question in reversed(self._asked.items()):
+            key = ("test", sentence, question)
+            found = self._reviews.follow(
+                key, partial(study.start_test, sentence), Urgency.ASKED, self.message
+            )
+            self.outcomes[sentence] = found.outcome if found else ""
+            if found or self._reviews.is_pending(key):
+                lines.append(markup.verdict(brief(sentence), found, "Testing it against the data…"))
+        self._verdicts.value = "".join(lines)
+        show(self.rest, len(lines) < len(claims))
+
+
+def _is_claim(sentence: str) -> bool:
+    """A guess, or a free curve's representation, says nothing about the system."""
+    hypothesis = parse_sentence(sentence)
+    is_free = isinstance(hypothesis, Form) and hypothesis.family in FAMILIES and hypothesis.degree is None
+    return not (is_free or isinstance(hypothesis, Guess))

@@ -1,0 +1,66 @@
+"""The settings of `study.fit`, for the few who want them."""
+
+from dataclasses import replace
+
+from ....fitting.settings import ENGINES, METHODS, OPTIMIZERS, FitSettings
+from ...entries import number, numbers, whole
+from ...panel import Panel, show
+
+_DEVICES = ("cpu", "cuda", "xpu")
+_METHODS = (
+    "derivative: match the equations point by point. trajectory: match a simulation. "
+    "pinn: train a network for the trajectory too. auto: the best for these data"
+)
+
+
+class ExpertSettings(Panel):
+    def __init__(self, owner: Panel) -> None:
+        super().__init__(owner.session, owner.message)
+        self._method = self.dropdown("Method", _METHODS, METHODS, self._set)
+        self._device = self.dropdown("Device", "A graphics card pays for large networks", _DEVICES, self._set)
+        self._optimizer = self.dropdown("Optimiser", "lm is Levenberg–Marquardt", OPTIMIZERS, self._set)
+        self._engine = self.dropdown(
+            "Symbolic engine", "What searches for symbolic curves", ENGINES, self._set
+        )
+        self._rate = self.field("Learning rate", "For Adam and AdamW", "automatic", self._set)
+        self._steps = self.field("Steps", "The most steps for the whole fit", "automatic", self._set)
+        self._seconds = self.field("Seconds", "The time limit", f"{FitSettings.seconds:g}", self._set)
+        self._seed = self.field("Seed", "The same seed gives the same trial", "0", self._set)
+        about = "Three numbers: for the data, the equations and the start"
+        self._weights = self.field("Loss weights", about, "automatic, or 1 10 1", self._set, "medium")
+        about = "How many times the equations are enforced at"
+        self._collocation = self.field("Collocation points", about, "automatic", self._set)
+        about = "The units in each layer of the trajectory's network"
+        self._layers = self.field("Trajectory layers", about, "automatic, or 50 50", self._set, "medium")
+        self._pinn = self.row(self._weights, self._collocation, self._layers)
+        self.box = self.fold(
+            "Expert settings",
+            self.row(self._method, self._device, self._optimizer, self._engine),
+            self.row(self._rate, self._steps, self._seconds, self._seed),
+            self._pinn,
+        )
+
+    def render(self) -> None:
+        show(self._pinn, self._method.value == "pinn")
+
+    def _set(self, _: object) -> None:
+        self.read()  # a mistake shows at once, and again on Train
+
+    def read(self) -> FitSettings:
+        seconds = number(self._seconds)
+        settings = FitSettings(
+            method=self._method.value,
+            seed=whole(self._seed) or 0,
+            device=self._device.value,
+            optimizer=self._optimizer.value,
+            learning_rate=number(self._rate),
+            steps=whole(self._steps),
+            seconds=FitSettings.seconds if seconds is None else seconds,
+            engine=self._engine.value,
+        )
+        if settings.method != "pinn":
+            return settings
+        weights, layers = numbers(self._weights), numbers(self._layers)
+        return replace(
+            settings, loss_weights=weights, collocation=whole(self._collocation), trajectory_layers=layers
+        )

@@ -1,0 +1,101 @@
+"""Step 4: the training as it goes, then what the trial found, and the settings that experts may want."""
+
+from functools import partial
+
+import ipywidgets as w
+
+from ....model.skeleton import parse_skeleton
+from ....study import Trial
+from ....study.labels import unit_of
+from ... import markup
+from ...panel import Panel, mark, show
+from ...session import Session, Step
+from ...training import Training
+from .checks import ChecksView
+from .expert import ExpertSettings
+from .progress import ProgressView
+
+_PAGES = {
+    "Result": "The trial's equations, checks and notes",
+    "Progress": "The losses, scalars and trajectory during the training, and a replay of it",
+}
+
+
+class TrialPanel(Panel):
+    """A running training shows its progress, whichever page was chosen."""
+
+    def __init__(self, session: Session, training: Training) -> None:
+        super().__init__(session)
+        self._training, self._chosen = training, "Result"
+        self._expert, self._progress = ExpertSettings(self), ProgressView(self, training)
+        self._checks = ChecksView(self, training.reviews)
+        training.settings = self._expert.read
+        self._title, self._model, self._report = self.html(styles="grow"), self.make(w.HTMLMath), self.html()
+        self._tabs = {
+            page: self.button(page, about, partial(self._turn, page), "toggle")
+            for page, about in _PAGES.items()
+        }
+        self._pages = {
+            "Result": self.column(self._model, self._checks.box, self._report),
+            "Progress": self._progress.box,
+        }
+        self._head = self.row(self._title, *self._tabs.values(), styles="tight")
+        self.box = self.column(self._head, *self._pages.values(), self._expert.box, self.message)
+
+    def open_check(self, name: str) -> None:
+        self.session.step = Step.TRAINING
+        self._turn("Result")
+        self._checks.choose(name)
+
+    def _turn(self, page: str) -> None:
+        self._chosen = page
+        self._training.rewind(0)
+
+    @property
+    def _page(self) -> str | None:
+        return "Progress" if self._training.task.running else self._chosen if self.study.current else None
+
+    def render(self) -> None:
+        trial, is_running = self.study.current, self._training.task.running
+        show(self._head, self._page)
+        for page, box in self._pages.items():
+            show(box, page == self._page)
+            mark(self._tabs[page], "on", page == self._page)
+        self._tabs["Result"].disabled = is_running
+        title = (
+            ("Exploring" if self._training.is_exploring else "Training")
+            if is_running or trial is None
+            else f"Trial {trial.number}"
+        )
+        reason = trial.reason if trial and not is_running else ""
+        self._title.value = markup.text(title, "heading") + markup.text(reason, "aside")
+        self._progress.render()
+        self._expert.render()
+
+    def draw(self) -> None:
+        if self._page == "Result" and (trial := self.study.current):
+            self._draw_result(trial)
+        self.tick()
+
+    def tick(self) -> None:
+        if self._page == "Progress":
+            self._progress.tick()
+        elif self.study.current:
+            self._checks.show(self.study.current)
+
+    def _draw_result(self, trial: Trial) -> None:
+        if self.changed("report", trial, laws := self._training.laws(trial)):
+            equations = [equation.latex for equation in parse_skeleton(trial.skeleton)]
+            self._model.value = "".join(map(markup.typeset, [*equations, *laws.values()]))
+            self._report.value = _report(trial)
+
+
+def _report(trial: Trial) -> str:
+    scatter = [
+        f"{name} scatters by {f'{noise:.3g} {unit_of(name, trial.data)}'.strip()} about the fit."
+        for name, noise in trial.noise.items()
+    ]
+    # An unfinished trial says so in its first note.
+    warnings = trial.notes[: trial.status != "converged"]
+    notes = markup.bullets([*scatter, *trial.notes[len(warnings) :]])
+    return markup.warnings(warnings) + notes

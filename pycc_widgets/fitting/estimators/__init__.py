@@ -1,0 +1,1 @@
+"""The residuals that a fit minimises: equation error, multiple shooting and the physics-informed loss."""

@@ -1,0 +1,90 @@
+"""A few neighbouring segments of a trajectory fit, and what they add to its normal equations."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from ...simulation.integrator import Probes, Trace
+from ..prepare.observations import Run
+from ..solvers.parameters import State
+from ..solvers.perturbations import Grids, probes_along
+
+_TABLE_ROWS = 2000
+
+
+@dataclass(frozen=True, eq=False)
+class Shot:
+    """`segments` (count, 2) holds first and last rows of `run`, and `place` says where they lie among all.
+
+    The first `joins` of them lead into another segment.
+    """
+
+    index: int
+    run: Run
+    place: slice
+    segments: np.ndarray
+    joins: int
+
+    @cached_property
+    def lengths(self) -> np.ndarray:
+        return self.segments[:, 1] - self.segments[:, 0] + 1
+
+    @cached_property
+    def ends(self) -> np.ndarray:
+        """Where each segment ends in a trace."""
+        return np.cumsum(self.lengths) - 1
+
+    @cached_property
+    def rows(self) -> np.ndarray:
+        """The run's row for each of a trace's."""
+        return np.arange(self.lengths.sum()) + np.repeat(self.segments[:, 1] - self.ends, self.lengths)
+
+    @cached_property
+    def measured(self) -> np.ndarray:
+        return self.run.measured[self.rows]
+
+    @cached_property
+    def trust(self) -> np.ndarray:
+        trust = self.run.trust[self.rows]
+        trust[self.ends[: self.joins]] = 0  # the next segment owns that row
+        return trust
+
+    def finer(self) -> "Shot":
+        """Its own rows alone, and if they are few, more times between them."""
+        first, last = self.segments[0, 0], self.segments[-1, 1]
+        parts = int(np.clip(_TABLE_ROWS // (last - first + 1), 1, 8))
+        places = first + np.arange((last - first) * parts + 1) / parts
+        times = np.interp(places, np.arange(first, last + 1), self.run.times[first : last + 1])
+        run = replace(self.run, experiment=replace(self.run.experiment, times=times))
+        return replace(self, run=run, segments=(self.segments - first) * parts)
+
+    def tabulated(self, state: State, trace: Trace, grids: Grids) -> Probes:
+        model, weights = state.model, state.for_recording(self.run.recording)
+        path = np.zeros((len(self.run.times), len(model.system.signals)))
+        path[self.rows[: len(trace.values)]] = trace.values
+        return probes_along(grids, model, weights, self.run.experiment, path)
+
+
+@dataclass(frozen=True, eq=False)
+class Contribution:
+    """With n variables, and the columns of one recording's weights, the probes and the residual:
+
+    `own` (segments, n, n + columns) multiplies each start's slopes by all, `gaps` (joins, n, n + columns) is
+    the weighted gap after each segment with its slopes, and `growths` (segments, n, n) are those of its
+    end by its start.
+    """
+
+    gram: np.ndarray
+    own: np.ndarray
+    gaps: np.ndarray
+    residuals: np.ndarray
+    path: np.ndarray
+    growths: np.ndarray
+
+
+def by_segment(table: np.ndarray, firsts: np.ndarray, n: int) -> np.ndarray:
+    """(segments, n, columns): the products of each segment's first n columns with all of its columns."""
+    if len(table) > 40 * len(firsts):
+        return np.array([part[:, :n].T @ part for part in np.split(table, firsts[1:])])
+    return np.stack([np.add.reduceat(table * table[:, i, None], firsts) for i in range(n)], axis=1)

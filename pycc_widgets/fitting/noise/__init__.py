@@ -1,0 +1,1 @@
+"""The noise model: variances, autoregression, outliers and the effective sample size."""

@@ -1,0 +1,44 @@
+"""Samples that jump far off a trend and straight back. Motion and misfit come and go smoothly."""
+
+import numpy as np
+from scipy.ndimage import median_filter
+
+from ...data import spikes
+
+_SIGMAS = 5.0
+_LONGEST_BURST = 30
+
+
+def scatter_of(residuals: np.ndarray) -> np.ndarray:
+    """A standard deviation down each column that outliers don't inflate."""
+    return 1.4826 * np.nanmedian(np.abs(residuals), axis=0)
+
+
+def excursions(residuals: np.ndarray, scatter: float) -> np.ndarray:
+    """Which of `residuals` (rows,), NaN where unused, lie in short stretches that are sudden and far out."""
+    known = np.flatnonzero(np.isfinite(residuals))
+    sizes, found = np.abs(residuals[known]), np.zeros(len(residuals), bool)
+    edges = np.flatnonzero(np.diff(sizes > _SIGMAS * scatter, prepend=False, append=False))
+    for begin, end in edges.reshape(-1, 2):
+        before, after = sizes[max(begin - 8, 0) : begin], sizes[end : end + 8]
+        if end - begin <= min(_LONGEST_BURST, len(known) // 10):
+            least, nearby = min(sizes[begin], sizes[end - 1]), np.append(before, after)
+            is_sudden = max([*before[-1:], *after[:1]]) < 0.6 * least
+            found[known[begin:end]] = is_sudden and np.median(nearby) < max(2 * scatter, least / 8)
+    return found
+
+
+def wild_samples(places: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """Before any model: bursts far outside the signal's range, such as a logger's -999, and then spikes."""
+    known, found = np.flatnonzero(np.isfinite(values)), np.zeros(len(values), bool)
+    if len(known) > 2 * _LONGEST_BURST:
+        low, high = np.quantile(values[known], [0.2, 0.8])
+        off_trend = values[known] - median_filter(values[known], 2 * _LONGEST_BURST + 1, mode="mirror")
+        found[known] = excursions(off_trend, high - low) & (high > low) & _is_abrupt(values[known], off_trend)
+    return found | spikes(places, np.where(found, np.nan, values))
+
+
+def _is_abrupt(values: np.ndarray, off_trend: np.ndarray) -> np.ndarray:
+    """Whether the excursions dwarf the steps around them, which those of a brief ringing don't."""
+    steps = np.abs(np.diff(values, append=values[-1]))
+    return np.abs(off_trend) > 10 * np.maximum(median_filter(steps, 13, mode="mirror"), np.median(steps))

@@ -1,0 +1,1 @@
+"""From recordings to a `Setup`: observations, inputs, estimated derivatives, scales and conventions."""

@@ -1,0 +1,148 @@
+"""Recordings bound to a system: what was measured, what drove it, and how far each sample is trusted."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.ndimage import median_filter
+
+from ...data import Recording
+from ...data.symptoms import wraps
+from ...errors import DataError
+from ...model.system import System
+from ...simulation.integrator import Experiment
+from ..noise.outliers import wild_samples
+from .inputs import Drive, Findings, drive_of
+
+# An input unknown for this many of its usual steps cannot be bridged.
+_GAP = 8
+
+
+@dataclass(frozen=True, eq=False)
+class Run:
+    """A stretch of one recording, the `rows` of it, over which the inputs are known.
+
+    `measured` (rows, channels) is NaN where blank. `trust` is 0 there and for outliers, and otherwise in
+    inverse proportion to a stated error. `drive` (rows, inputs) holds the inputs' samples.
+    """
+
+    recording: int
+    rows: np.ndarray
+    experiment: Experiment
+    measured: np.ndarray
+    trust: np.ndarray
+    drive: np.ndarray
+
+    @property
+    def times(self) -> np.ndarray:
+        return self.experiment.times
+
+    def take(self, rows: np.ndarray) -> "Run":
+        experiment = replace(self.experiment, times=self.times[rows])
+        parts = (self.measured[rows], self.trust[rows], self.drive[rows])
+        return Run(self.recording, self.rows[rows], experiment, *parts)
+
+
+@dataclass(frozen=True, eq=False)
+class Observations:
+    """`channels` are the measured signals, and `drives[i]` the inputs of recording i.
+
+    Each run leaves out its first `skipped` of time, over which a delayed input is unknown.
+    """
+
+    recordings: tuple[Recording, ...]
+    channels: tuple[str, ...]
+    runs: tuple[Run, ...]
+    drives: tuple[Drive, ...]
+    findings: Findings
+    skipped: float
+
+    def spread(self) -> np.ndarray:
+        """Each channel's standard deviation, or its level if it never moves."""
+        values = np.concatenate([np.where(run.trust > 0, run.measured, np.nan) for run in self.runs])
+        deviation, level = np.nanstd(values, axis=0), np.nanmax(np.abs(values), axis=0)
+        return np.where(deviation > 1e-12 * level, deviation, np.where(level > 0, level, 1.0))
+
+
+def observe(
+    system: System, recordings: Sequence[Recording], findings: Findings, skipped: float = 0.0
+) -> Observations:
+    recordings = [unwrapped(system, recording) for recording in recordings]
+    channels = tuple(key for key in system.signals if any(_is_measured(r, key) for r in recordings))
+    drives, runs = tuple(drive_of(system, recording, findings) for recording in recordings), []
+    for index, (recording, drive) in enumerate(zip(recordings, drives, strict=True)):
+        times, (measured, trust) = clock(system, recording), measurements(recording, channels)
+        for rows in _stretches(times, drive.samples, is_dynamic=bool(system.states)):
+            if trust[rows].any():
+                experiment = drive.experiment(system, times, rows)
+                run = Run(index, rows, experiment, measured[rows], trust[rows], drive.samples[rows])
+                run = (
+                    run.take(np.flatnonzero(run.times >= min(skipped, run.times[-1] / 2))) if skipped else run
+                )
+                runs.append(without_spikes(system, run, channels))
+        if not runs or runs[-1].recording != index:
+            wanted = " or ".join(channels or system.signals)
+            columns = ", ".join(recording.labels)
+            raise DataError(
+                f"{recording.name} holds no measurements of {wanted}; its columns are {columns}. "
+                f"Bind one, as in Recording(data, columns={{{system.signals[0]!r}: ...}}), or rename it."
+            )
+    return Observations(tuple(recordings), channels, tuple(_with_unit_trust(runs)), drives, findings, skipped)
+
+
+def clock(system: System, recording: Recording) -> np.ndarray:
+    return recording.times if system.uses_time else np.arange(len(recording), dtype=float)
+
+
+def _is_measured(recording: Recording, key: str) -> bool:
+    return recording.column(key) is not None and bool(np.isfinite(recording.values(key)).any())
+
+
+def measurements(recording: Recording, keys: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
+    """The values and trust (rows, keys)."""
+    measured, trust = np.full((len(recording), len(keys)), np.nan), np.zeros((len(recording), len(keys)))
+    for index, key in enumerate(keys):
+        if recording.column(key) is not None:
+            measured[:, index], stated = recording.values(key), recording.sigma(key)
+            trust[:, index] = 1.0 if stated is None else np.nan_to_num(1 / stated)
+    return measured, np.where(np.isfinite(measured), trust, 0.0)
+
+
+def without_spikes(system: System, run: Run, channels: Sequence[str]) -> Run:
+    """A table without time is looked at in the order of its input, if it has just one."""
+    if not system.states and len(system.inputs) != 1:
+        return run
+    places = run.times if system.states else run.drive[:, 0]
+    order, trust = np.argsort(places, kind="stable"), run.trust.copy()
+    for at, key in enumerate(channels):
+        if key not in system.highest:  # a highest derivative may jump with its input
+            trust[order[wild_samples(places[order], run.measured[order, at])], at] = 0.0
+    return replace(run, trust=trust)
+
+
+def unwrapped(system: System, recording: Recording) -> Recording:
+    """A state cannot jump, so jumps of a whole turn come from how an angle was stored."""
+    for name, _ in system.states:
+        if recording.column(name) and (found := wraps(_known(recording.values(name)))):
+            recording = recording.unwrap(name, found[0])
+    return recording
+
+
+def _known(values: np.ndarray) -> np.ndarray:
+    return values[np.isfinite(values)]
+
+
+def _with_unit_trust(runs: list[Run]) -> list[Run]:
+    trust = np.concatenate([run.trust for run in runs])
+    typical = np.sqrt(np.sum(trust**2, axis=0) / np.maximum(np.sum(trust > 0, axis=0), 1))
+    return [replace(run, trust=run.trust / np.where(typical > 0, typical, 1.0)) for run in runs]
+
+
+def _stretches(times: np.ndarray, drive: np.ndarray, *, is_dynamic: bool) -> list[np.ndarray]:
+    known = np.flatnonzero(np.isfinite(drive).all(axis=1))
+    if not is_dynamic or not drive.size or len(known) < 3:
+        return [known]
+    steps = np.diff(times[known])
+    usual = np.maximum(median_filter(steps, 15, mode="mirror"), np.median(steps))
+    stretches = np.split(known, np.flatnonzero((steps > _GAP * usual) & (usual > 0)) + 1)
+    return [np.arange(rows[0], rows[-1] + 1) for rows in stretches if len(rows) > 2]

@@ -1,0 +1,179 @@
+"""Everything that is settled before training: estimates, sizes, anchors and the simplest model."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, lru_cache
+from typing import Any
+
+import numpy as np
+
+from ...data import Recording
+from ...model.assumptions import Assumptions
+from ...model.backends import NUMPY
+from ...model.expression import Name, Node, Number, evaluate, substitute, summands
+from ...model.model import joined
+from ...model.places import span_of
+from ...model.record import CurveRecord
+from ...model.shape import Shape, Span
+from ...model.system import System
+from .conventions import anchor_constants, anchor_factors
+from .derivatives import Estimates, estimate, pace
+from .inputs import Findings
+from .observations import Observations, observe
+from .scaling import magnitudes, written_out
+from .validation import check_roots, check_samples
+
+
+@dataclass(frozen=True, eq=False)
+class Setup:
+    """`system` and `assumed` include the conventions, and have fixed scalars written in as numbers."""
+
+    system: System
+    assumed: Assumptions
+    observations: Observations
+    estimates: tuple[Estimates, ...]
+    sizes: Mapping[str, float]
+    pace: float
+    shapes: tuple[Shape, ...]
+    conventions: tuple[str, ...]
+
+    @cached_property
+    def scalars(self) -> tuple[str, ...]:
+        return tuple(name for name in self.assumed.bounds if name not in self.assumed.fixed)
+
+    @cached_property
+    def hidden(self) -> tuple[str, ...]:
+        """The variables of which some run gives no estimate."""
+        return tuple(key for key in self.system.variables if any(key not in e.series for e in self.estimates))
+
+    @property
+    def variants(self) -> int:
+        """How many sets of weights there are: one a recording if anything varies by run."""
+        return len(self.observations.recordings) if self.assumed.varying else 1
+
+    @cached_property
+    def state_sizes(self) -> np.ndarray:
+        return np.array([self.sizes[key] for key in (*self.system.variables, *self.system.highest)])
+
+    @cached_property
+    def state_levels(self) -> np.ndarray:
+        """The mean of each variable; zero if it is hidden."""
+        series = np.concatenate([estimates.stack(self.system.variables) for estimates in self.estimates])
+        return np.nansum(series, axis=0) / np.maximum(np.isfinite(series).sum(axis=0), 1)
+
+    @cached_property
+    def state_spreads(self) -> np.ndarray:
+        """How much each variable varies, which an offset does not inflate."""
+        series = _joined(self.estimates)
+        spreads = [np.nanstd(series[key]) if key in series else 0.0 for key in self.system.variables]
+        return np.array(
+            [s if s > 0 else self.sizes[key] for s, key in zip(spreads, self.system.variables, strict=True)]
+        )
+
+    @cached_property
+    def law_sizes(self) -> np.ndarray:
+        """How much the terms of each conserved quantity vary."""
+        value_of = _rough(self.assumed, _joined(self.estimates), self.sizes)
+        laws = (summands(written_out(node, self.assumed.curves)) for _, node in self.system.conserved)
+        return np.array([max(np.nanstd(value_of(term)) for _, term in terms) or 1.0 for terms in laws])
+
+
+@lru_cache(maxsize=2)
+def _observed(
+    system: System,
+    recordings: tuple[Recording, ...],
+    hints: tuple[tuple[tuple[str, float], ...], ...],
+    skipped: float,
+) -> tuple[Observations, tuple[Estimates, ...]]:
+    """Remembered, because most new hypotheses leave it as it was."""
+    seen, (guesses, starts) = observe(system, recordings, Findings(), skipped), map(dict, hints)
+    check_samples(system, seen)
+    return seen, tuple(
+        estimate(system, run, seen.channels, guesses, starts if run.rows[0] == 0 else {}) for run in seen.runs
+    )
+
+
+def set_up(
+    system: System, assumed: Assumptions, recordings: Sequence[Recording], skipped: float = 0.0
+) -> Setup:
+    guesses = tuple((name, value) for name, value in assumed.guesses.items() if name in system.scalars)
+    hints = (guesses, tuple(assumed.starts.items()))
+    observations, estimates = _observed(
+        replace(with_numbers(system, assumed.fixed), conserved=()), tuple(recordings), hints, skipped
+    )
+    series = _joined(estimates)
+    tempo = float(np.median([pace(system, e) for e in estimates]))
+
+    def sized(assumed: Assumptions) -> dict[str, float]:
+        known = {key: float(np.sqrt(np.nanmean(values**2))) for key, values in series.items()}
+        known |= {key: abs(value) for key, value in assumed.starts.items() if key not in known and value}
+        known |= {name: abs(value) for name, value in assumed.guesses.items() if value}
+        known |= {name: abs(value) for name, value in assumed.fixed.items()}
+        known |= {
+            n: abs(v.value) for n, r in assumed.curves.items() for v in r.values if v.value and not v.order
+        }
+        return magnitudes(system, assumed.curves, known, tempo)
+
+    sizes = sized(assumed)
+    idle = [entry.key for entry in system.inputs if not series[entry.key].any()]
+    assumed, ratios = anchor_factors(system, assumed, _spans(system, assumed, series, sizes), idle)
+    sizes = sized(assumed) if ratios else sizes
+    spans = _spans(system, assumed, series, sizes)
+    assumed, constants = anchor_constants(system, assumed, spans, sizes)
+    assumed = replace(assumed, curves={n: with_fixed(r, assumed.fixed) for n, r in assumed.curves.items()})
+    shapes = tuple(Shape.over(record, spans[name], sizes[name]) for name, record in assumed.curves.items())
+    system = with_numbers(system, assumed.fixed)
+    check_roots([written_out(node, assumed.curves) for node in system.expressions], series)
+    return Setup(system, assumed, observations, estimates, sizes, tempo, shapes, (*ratios, *constants))
+
+
+def _joined(estimates: Iterable[Estimates]) -> dict[str, np.ndarray]:
+    keys = tuple(dict.fromkeys(key for one in estimates for key in one.series))
+    return dict(zip(keys, np.concatenate([one.stack(keys) for one in estimates]).T, strict=True))
+
+
+def _numbers(fixed: Mapping[str, float]) -> dict[Node, Node]:
+    return {Name(name): Number(value) for name, value in fixed.items()}
+
+
+def with_numbers(system: System, fixed: Mapping[str, float]) -> System:
+    numbers = _numbers(fixed)
+    return replace(
+        system,
+        dynamics=tuple(substitute(node, numbers) for node in system.dynamics),
+        outputs=tuple((name, substitute(node, numbers)) for name, node in system.outputs),
+        conserved=tuple((law, substitute(node, numbers)) for law, node in system.conserved),
+        inputs=tuple(replace(i, delay=i.delay and substitute(i.delay, numbers)) for i in system.inputs),
+    )
+
+
+def with_fixed(record: CurveRecord, fixed: Mapping[str, float]) -> CurveRecord:
+    form = record.form
+    if form.body is None:
+        return record
+    numbers = _numbers({name: value for name, value in fixed.items() if name in form.scalars})
+    return replace(record, form=replace(form, body=substitute(form.body, numbers)))
+
+
+def _rough(
+    assumed: Assumptions, series: Mapping[str, np.ndarray], sizes: Mapping[str, float]
+) -> Callable[[Node], np.ndarray]:
+    """Evaluates along the data. What is not yet known swings through its likely size."""
+    swing = np.cos(np.arange(len(series["t"])))
+    variables: dict[str, Any] = {key: size * swing for key, size in sizes.items()} | dict(series)
+    variables |= {name: assumed.guesses.get(name, sizes[name]) for name in assumed.bounds} | assumed.fixed
+
+    def value_of(node: Node) -> np.ndarray:
+        with np.errstate(all="ignore"):
+            return evaluate(node, NUMPY, variables, lambda call, _: sizes[call.name] * swing) + 0 * swing
+
+    return value_of
+
+
+def _spans(
+    system: System, assumed: Assumptions, series: Mapping[str, np.ndarray], sizes: Mapping[str, float]
+) -> dict[str, Span]:
+    """The range of each curve's arguments."""
+    value_of = _rough(assumed, series, sizes)
+    seen = joined([{s.name: np.column_stack(list(map(value_of, s.arguments)))} for s in system.sites])
+    return {name: span_of(samples) for name, samples in seen.items()}

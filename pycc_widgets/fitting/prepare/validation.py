@@ -1,0 +1,53 @@
+"""Refusing data on which a fit could only give nonsense."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from ...errors import DataError, FitError
+from ...model.backends import NUMPY
+from ...model.expression import Binary, Call, Node, calls, evaluate, names, to_text, walk, whole_number
+from ...model.system import System
+from .observations import Observations
+
+# Squares and products of such numbers still fit in floating point.
+_SIZES = (1e-60, 1e60)
+
+
+def check_samples(system: System, seen: Observations) -> None:
+    measured = np.concatenate([run.measured for run in seen.runs])
+    if np.all(np.nanmax(measured, axis=0) == np.nanmin(measured, axis=0)):
+        raise FitError(
+            f"{' and '.join(seen.channels)} never changes in these data, so there is nothing to fit. "
+            "Check the columns and the range."
+        )
+    for run in seen.runs if system.states else ():
+        if run.times[0] == run.times[-1]:
+            name = seen.recordings[run.recording].name
+            raise DataError(
+                f"No time passes in {name}. Name another time column, give rate=, or leave it out."
+            )
+    columns = [*measured.T, *np.concatenate([run.drive for run in seen.runs]).T, seen.runs[0].times]
+    for name, values in zip((*seen.channels, *(i.name for i in system.inputs), "t"), columns, strict=True):
+        if (size := np.nanmax(np.abs(values))) and not _SIZES[0] < size < _SIZES[1]:
+            raise DataError(f"{name} reaches {size:.3g}. Use units in which it is between 1e-60 and 1e60.")
+
+
+def check_roots(nodes: list[Node], series: Mapping[str, np.ndarray]) -> None:
+    """Training counts the root of a negative number as zero, which is right only for noise about zero."""
+    for part in (part for node in nodes for part in walk(node)):
+        if isinstance(part, Call) and part.name == "sqrt":
+            base = part.arguments[0]
+        elif isinstance(part, Binary) and part.operator == "^" and whole_number(part.right) is None:
+            base = part.left
+        else:
+            continue
+        if names(base) and not calls(base) and all(name.key in series for name in names(base)):
+            with np.errstate(all="ignore"):
+                values = evaluate(base, NUMPY, series)
+            if np.mean(values < -0.1 * np.nanmax(np.abs(values))) > 0.02:
+                text = to_text(base)
+                raise FitError(
+                    f"{to_text(part)} is undefined where {text} is negative, as it is in these data. Use "
+                    f"abs({text}) in its place, and multiply by sign({text}) if the term should change sign."
+                )

@@ -1,0 +1,1 @@
+"""Stepwise selection of the terms of free curves."""

@@ -1,0 +1,234 @@
+"""Changes to free curves that the linearised cost recommends: terms added, exchanged, dropped or centred."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from ...model.families import Expansion
+from ...model.places import span_of
+from ...model.shape import Shape
+from ...model.terms import Power, Ridge, Term, Unit
+from ..solvers.parameters import State
+from ..solvers.problem import Solution
+from .regression import Choice, Quadratic, Regression
+from .sensitivities import FINE_NODES, NODES, Responses, responses
+from .terms import Terms, dearness, edited, terms_of
+
+_NONE = np.zeros(0, int)
+MOST_TERMS, FEW_CURVES = 14, 3
+_REFINED, _EXCHANGED = 4, 8
+
+
+@dataclass(frozen=True)
+class Proposal:
+    """A changed model, built on demand, with its predicted cost and how many more weights it has.
+
+    One that only adds terms to `curve` can be `repeated` on a state in which other curves have changed.
+    """
+
+    build: Callable[[], State]
+    cost: float
+    added: float
+    kind: str
+    curve: str = ""
+    repeated: Callable[[State], State] | None = None
+
+
+def _changed(
+    solution: Solution, name: str, step: np.ndarray | float, edit: Callable[[Terms], Terms]
+) -> State:
+    weights = (solution.space.vector(solution.state) + step)[solution.space.index]
+    return edited(replace(solution.state, weights=weights), name, edit)
+
+
+def _exchanged(dropped: tuple[int, ...], added: Terms, terms: Terms) -> Terms:
+    return [term for at, term in enumerate(terms) if at not in dropped] + added
+
+
+def _centred(at: int, terms: Terms) -> Terms:
+    unit, weights = terms[at]
+    assert isinstance(unit, Unit)
+    return [*terms[:at], (replace(unit, centred=True, mirrored=False), weights[:2]), *terms[at + 1 :]]
+
+
+def _places(solution: Solution, shape: Shape) -> list[tuple[Term, np.ndarray, np.ndarray]]:
+    """Each term with where its amplitudes (one a run, if they vary) and its own weights lie in the vector."""
+    assert isinstance(shape.family, Expansion)
+    places = solution.space.index[:, solution.state.model.slots[shape.record.name]]
+    pairs = zip(shape.family.terms, shape.family.amplitudes, strict=True)
+    return [(term, np.unique(places[:, at]), places[0, at + 1 : at + 1 + term.size]) for term, at in pairs]
+
+
+def _room(shape: Shape) -> int:
+    return MOST_TERMS if len(shape.span) == 1 else MOST_TERMS + 4 * len(shape.span)
+
+
+def _is_constant(term: Term) -> bool:
+    return isinstance(term, Power) and not any(term.exponents)
+
+
+def _is_linear(term: Term) -> bool:
+    return isinstance(term, Power) and sum(term.exponents) == 1 and not term.signed
+
+
+@dataclass(frozen=True, eq=False)
+class _Option:
+    """A choice of terms for a curve, in place of those `dropped`."""
+
+    regression: Regression
+    shape: Shape
+    dropped: tuple[int, ...]
+    choice: Choice
+    copies: int
+    freed: float
+
+    @property
+    def added(self) -> float:
+        return dearness(self.choice.terms, self.copies) - self.freed
+
+    def proposal(self, solution: Solution) -> Proposal:
+        choice, name = self.choice, self.shape.record.name
+        # An added term starts at zero, where the model is as good as before. An exchange must jump.
+        terms = choice.terms if self.dropped else [(term, [0.0, *own[1:]]) for term, own in choice.terms]
+        step = self.regression.step(choice) if self.dropped else 0.0
+        edit = partial(_exchanged, self.dropped, terms)
+        repeated = None if self.dropped else partial(edited, name=name, edit=edit)
+        places = _places(solution, self.shape)
+        kind = f"{name} {[places[at][0] for at in self.dropped]} {sorted(str(term) for term, _ in terms)}"
+        # Ridges point in many directions, and one's failure says nothing of the others.
+        kind += "".join(str(np.round(own[1:])) for term, own in terms if isinstance(term, Ridge))
+        return Proposal(
+            partial(_changed, solution, name, step, edit), choice.cost, self.added, kind, name, repeated
+        )
+
+
+class _Exchange:
+    """What could replace the terms `dropped` from a curve, or join it if there are none."""
+
+    def __init__(self, solution: Solution, menu: Responses, dropped: tuple[int, ...] = ()) -> None:
+        places, zeroed, idle = _places(solution, menu.shape), _NONE, _NONE
+        if dropped:  # large moves are predictable only in the amplitudes
+            zeroed = np.concatenate([places[at][1] for at in dropped])
+            idle = np.concatenate([own for _, _, own in places])
+        base = Quadratic(solution, menu.gram, solution.equalities, zeroed, idle)
+        present, copies = (
+            terms_of(menu.shape, solution.state.of(menu.shape.record.name)[0]),
+            len(places[0][1]),
+        )
+        self.regression = Regression(menu, base, 1e-3 * solution.normal.cost / solution.normal.independent)
+        self._kept = {term for at, (term, _) in enumerate(present) if at not in dropped and not term.size}
+        self._has_room = base.is_feasible and len(places) - len(dropped) < _room(menu.shape)
+        self._option = partial(
+            _Option,
+            self.regression,
+            menu.shape,
+            dropped,
+            copies=copies,
+            freed=dearness([present[at] for at in dropped], copies),
+        )
+
+    def options(self, *makers: Callable[[Regression], Iterator[Choice]]) -> list[_Option]:
+        choices = (choice for make in makers if self._has_room for choice in make(self.regression))
+        return [self._option(c) for c in choices if not any(term in self._kept for term, _ in c.terms)]
+
+
+Promise = Callable[[float, float], float]
+
+
+def _best(options: list[_Option], promise: Promise, count: int | None = None) -> list[_Option]:
+    return sorted(options, key=lambda option: promise(option.choice.cost, option.added))[:count]
+
+
+def _tuned(solution: Solution, options: Iterable[_Option], promise: Promise) -> list[Proposal]:
+    tuned = [replace(option, choice=option.regression.refined(option.choice)) for option in options]
+    return [option.proposal(solution) for option in _best(tuned, promise)]
+
+
+def _probed(solution: Solution, random: np.random.Generator, nodes: int) -> tuple[Solution, list[Responses]]:
+    """The solution with its curves' spans brought up to date, and how its cost responds to new terms."""
+    samples, model = solution.problem.arguments(solution.state), solution.state.model
+    shapes = tuple(replace(shape, span=span_of(samples[name])) for name, shape in model.named.items())
+    solution = replace(solution, state=replace(solution.state, model=replace(model, shapes=shapes)))
+    return solution, list(responses(solution, samples, random, nodes))
+
+
+def improvements(solution: Solution, random: np.random.Generator, promise: Promise) -> list[Proposal]:
+    """The few best changes by `promise(cost, added)`, which is lower for better ones.
+
+    Unless a single new term explains nearly all that is left, pairs and exchanges are weighed too.
+    """
+    solution, menus = _probed(solution, random, NODES)
+    additions = [_Exchange(solution, menu) for menu in menus]
+    singles = [addition.options(Regression.singles) for addition in additions]
+    found = [option for options in singles for option in options]
+    if any(option.choice.cost < 0.1 * solution.normal.cost for option in found):
+        return [option.proposal(solution) for option in _best(found, promise, _REFINED)]
+    if len(menus) > FEW_CURVES:  # while several can plainly gain a term, finer searches can wait
+        each = [option for options in singles for option in _best(options, promise, 1)]
+        if sum(promise(option.choice.cost, option.added) < 0.97 for option in each) > 1:
+            return _tuned(solution, each, promise)
+    groups = [found, [option for addition in additions for option in addition.options(Regression.pairs)]]
+    for menu in menus:
+        terms = [term for term, _, _ in _places(solution, menu.shape)]
+        varying = tuple(at for at, term in enumerate(terms) if not _is_constant(term))
+        bending = tuple(at for at in varying if not _is_linear(terms[at]))
+        for dropped in dict.fromkeys(
+            [*((at,) for at in bending[-_EXCHANGED:]), bending, varying] if bending else ()
+        ):
+            makers = (Regression.singles, Regression.pairs)[
+                : 2 if len(dropped) > 1 or terms[dropped[0]].size else 1
+            ]
+            groups.append(_Exchange(solution, menu, dropped).options(*makers))
+    # Coarse settings undersell an exchange most, so the best of every group is tuned, whatever its promise.
+    leaders = _best([option for group in groups for option in group], promise, _REFINED)
+    return _tuned(
+        solution, dict.fromkeys([*leaders, *(o for g in groups for o in _best(g, promise, 1))]), promise
+    )
+
+
+def fine_improvements(solution: Solution, random: np.random.Generator, promise: Promise) -> list[Proposal]:
+    """Fast waves and rows of steps, which the usual grid is too coarse to see."""
+    solution, menus = _probed(solution, random, FINE_NODES)
+    additions = [_Exchange(solution, menu) for menu in menus]
+    singles = _best([o for addition in additions for o in addition.options(Regression.singles)], promise, 2)
+    rows = [
+        option.proposal(solution) for addition in additions for option in addition.options(Regression.combs)
+    ]
+    return _tuned(solution, singles, promise) + rows
+
+
+def simplifications(solution: Solution) -> Iterator[Proposal]:
+    """Each term dropped, and each unit centred on zero, with the other weights making up for it."""
+    gram = solution.normal.reduced()[0]
+    rows = solution.equalities
+    for name, shape in solution.state.model.named.items():
+        places = _places(solution, shape) if shape.record.grows else []
+        places = places if len(places) <= _room(shape) else []  # a row of steps stays whole
+        present = terms_of(shape, solution.state.of(name)[0]) if places else []
+        for at, (term, amplitudes, own) in enumerate(places):
+            changes = []
+            if len(places) > 1 and not _is_constant(term):
+                changes.append((amplitudes, own, partial(_exchanged, (at,), [])))
+            if isinstance(term, Unit) and not (
+                term.centred
+                or shape.centre[0]
+                or term.activation == "sine"
+                or (term.mirrored and "kink" in term.activation)
+            ):
+                changes.append((own[1:], _NONE, partial(_centred, at)))
+            for zeroed, idle, edit in changes:
+                quadratic, inner = (
+                    Quadratic(solution, gram, rows, zeroed, idle),
+                    np.concatenate([p[2] for p in places]),
+                )
+                # Where the prediction moves units too far to be believed, only amplitudes follow it.
+                is_far = np.abs(quadratic.step[inner]).max(initial=0) > 0.5
+                step = (Quadratic(solution, gram, rows, zeroed, inner) if is_far else quadratic).step
+                build, fewer = (
+                    partial(_changed, solution, name, step, edit),
+                    dearness(present, len(amplitudes)) - dearness(edit(present), len(amplitudes)),
+                )
+                if quadratic.is_feasible:
+                    yield Proposal(build, quadratic.cost, -fewer, f"{name} {at} {term} {len(idle)}")

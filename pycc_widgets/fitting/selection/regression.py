@@ -1,0 +1,187 @@
+"""Choosing one or two terms for a curve, as a small regression on the linearised cost."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import combinations_with_replacement, pairwise
+
+import numpy as np
+from scipy.optimize import leastsq
+
+from ..solvers.problem import Solution
+from .dictionary import Offer, combs, setting_limits
+from .sensitivities import Responses
+from .terms import Terms
+
+
+class Quadratic:
+    """`gram` is a reduced normal matrix, perhaps with hat columns.
+
+    `zeroed` weights go to zero, and `idle` ones stay.
+    `step` is where the weights then settle, and `cost` and `pull` are the cost and half-gradient there.
+    """
+
+    def __init__(
+        self, solution: Solution, gram: np.ndarray, rows: np.ndarray, zeroed: np.ndarray, idle: np.ndarray
+    ) -> None:
+        space, size = solution.space, solution.space.size
+        vector, weights = space.vector(solution.state), gram[:size, :size]
+        free = (vector > space.low) & (vector < space.high)
+        free[zeroed] = free[idle] = False
+        scales = free / np.sqrt(
+            np.abs(np.diag(weights)) + 1e-6 * abs(gram[-1, -1]) / space.scales(vector) ** 2 + 1e-300
+        )
+        # Multiplied by how far the stated values are missed, this gives the step that mends them.
+        self.mending = -scales[:, None] * np.linalg.pinv(rows * scales, 1e-9)
+        basis = (np.eye(size) + self.mending @ rows) * scales
+        values, vectors = np.linalg.eigh(basis.T @ weights @ basis)
+        # Directions of unit cost that keep the stated values.
+        self.whitened = basis @ vectors / np.sqrt(np.maximum(values, 0) + 1e-10)
+        step = np.zeros(size)
+        step[zeroed] = -vector[zeroed]
+        step += self.mending @ (rows @ step)
+        self.step = step - self.whitened @ (self.whitened.T @ (weights @ step + gram[:size, -1]))
+        self.pull = gram[:, :size] @ self.step + gram[:, -1]
+        self.cost = float(self.pull[-1] + self.pull[:size] @ self.step)
+        self.is_feasible = bool(np.abs(rows @ self.step).max(initial=0) < 1e-6)
+
+
+@dataclass(frozen=True)
+class Choice:
+    """`effect` is that of all the terms together, at their amplitudes."""
+
+    terms: Terms
+    effect: np.ndarray
+    cost: float
+
+
+class Regression:
+    """Adding terms with effects `u` (see `Responses`) makes the cost `floor + |table @ u - target|²`."""
+
+    def __init__(self, menu: Responses, base: Quadratic, ridge: float) -> None:
+        self._menu, self._base, self._ridge = menu, base, ridge
+        size, count = len(base.step), len(menu.columns)
+        used = np.concatenate([np.arange(size), menu.columns])
+        gram = menu.gram[np.ix_(used, used)]
+        lift = np.block(
+            [
+                [np.zeros((size, count)), base.mending],
+                [np.eye(count), np.zeros((count, base.mending.shape[1]))],
+            ]
+        )
+        alone = lift.T @ gram @ lift
+        lift[:size] -= base.whitened @ (base.whitened.T @ (gram[:size] @ lift))
+        self._follow = lift[:size]
+        values, vectors = np.linalg.eigh(lift.T @ gram @ lift)
+        roots = np.sqrt(np.maximum(values, 0) + 1e-12 * values[-1] + 1e-300)
+        self._table = roots[:, None] * vectors.T
+        self._target = -(base.pull[used] @ lift @ vectors) / roots
+        columns = self._table @ menu.effects
+        novel = np.sum(columns**2, axis=0)
+        # A term that the others can mimic, up to the grid's own error, is no candidate.
+        usable = novel > 1e-6 * np.sum(menu.effects * (alone @ menu.effects), axis=0)
+        usable &= np.abs(menu.effects[:count]).max(axis=0) > 1e-6 * menu.shape.size
+        self._lengths = np.sqrt(np.where(usable, novel + ridge, np.inf))
+        self._columns = columns / self._lengths
+        self._pulls = self._target @ self._columns
+
+    @cached_property
+    def _gains(self) -> np.ndarray:
+        return np.where(self._menu.signs * self._pulls >= 0, self._pulls**2, 0)
+
+    def _choice(self, chosen: list[int], pulls: list[float], gain: float) -> Choice:
+        pairs = zip(chosen, pulls, strict=True)
+        terms = [self._menu.term(at, pull / self._lengths[at]) for at, pull in pairs]
+        effect = self._menu.effects[:, chosen] @ [weights[0] for _, weights in terms]
+        return Choice(terms, effect, self._base.cost - float(gain))
+
+    def singles(self) -> Iterator[Choice]:
+        """The best setting of each kind."""
+        for kind in np.unique(self._menu.kinds[self._gains > 0]):
+            best = int(np.argmax(self._gains * (self._menu.kinds == kind)))
+            yield self._choice([best], [self._pulls[best]], self._gains[best])
+
+    def pairs(self) -> Iterator[Choice]:
+        """The best two at each price: a dead zone's kinks help only together."""
+        menu = self._menu
+        known = np.flatnonzero(np.isfinite(self._lengths) & menu.pairable)
+        overlap = self._columns[:, known].T @ self._columns[:, known]
+        pulls, signs = self._pulls[known], menu.signs[known]
+        first = (pulls[:, None] - overlap * pulls) / np.where(np.abs(overlap) < 0.998, 1 - overlap**2, np.inf)
+        gains = first * pulls[:, None]
+        gains = gains + gains.T
+        if signs.any():
+            gains *= (signs[:, None] * first >= 0) & (signs * first.T >= 0)
+        np.fill_diagonal(gains, 0)
+        prices = menu.sizes[known]
+        for cheap, dear in combinations_with_replacement(np.unique(prices), 2):
+            rows, columns = np.flatnonzero(prices == cheap), np.flatnonzero(prices == dear)
+            row, column = divmod(int(gains[rows][:, columns].argmax()), len(columns))
+            i, j = rows[row], columns[column]
+            if gains[i, j] > 0:
+                yield self._choice([known[i], known[j]], [first[i, j], first[j, i]], gains[i, j])
+
+    def combs(self) -> Iterator[Choice]:
+        for comb in combs(self._menu.shape):
+            effects = self._menu.effects_of(comb)
+            misses, amplitudes = self._regress(effects)
+            terms = [
+                (offer.term, [size, *offer.inner[:, 0]]) for offer, size in zip(comb, amplitudes, strict=True)
+            ]
+            yield Choice(terms, effects @ amplitudes, self._cost(misses))
+
+    def _regress(self, effects: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The misses and the best amplitudes for terms with these effects."""
+        columns = self._table @ effects
+        amplitudes = np.linalg.solve(
+            columns.T @ columns + self._ridge * np.eye(effects.shape[1]), self._target @ columns
+        )
+        return np.append(columns @ amplitudes - self._target, self._ridge**0.5 * amplitudes), amplitudes
+
+    def _cost(self, misses: np.ndarray) -> float:
+        return self._base.cost - float(self._target @ self._target - misses @ misses)
+
+    def refined(self, choice: Choice) -> Choice:
+        """With the units' centres and steepness tuned beyond the menu's coarse settings."""
+        start, effects_of = (
+            np.array([w for _, weights in choice.terms for w in weights[1:]]),
+            self._menu.effects_of,
+        )
+        if not len(start):
+            return choice
+        terms = [term for term, _ in choice.terms]
+        limits = np.hstack([setting_limits(self._menu.shape, term) for term in terms])
+        edges = list(pairwise(np.cumsum([0, *(term.size for term in terms)])))
+
+        def fitted(inner: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+            effects = effects_of(
+                [Offer(term, inner[a:b, None]) for term, (a, b) in zip(terms, edges, strict=True)]
+            )
+            return *self._regress(effects), effects
+
+        def inner_at(shift: np.ndarray) -> np.ndarray:
+            return np.clip(start + shift - 1, *limits)
+
+        ones = np.ones(len(start))
+        search = leastsq(
+            lambda shift: fitted(inner_at(shift))[0],
+            ones,
+            ftol=1e-3,
+            maxfev=7 * len(start),
+            factor=0.3,
+            diag=ones,
+            full_output=True,
+        )
+        inner = inner_at(search[0])
+        misses, amplitudes, effects = fitted(inner)
+        cost = self._cost(misses)
+        if cost >= choice.cost or np.any(self._menu.shape.record.unit_trend * amplitudes < 0):
+            return choice
+        tuned = [
+            (term, [size, *inner[a:b]]) for term, size, (a, b) in zip(terms, amplitudes, edges, strict=True)
+        ]
+        return Choice(tuned, effects @ amplitudes, cost)
+
+    def step(self, choice: Choice) -> np.ndarray:
+        """How the present weights move to make room for the choice."""
+        return self._base.step + self._follow @ choice.effect

@@ -1,0 +1,54 @@
+"""PyTorch as a backend."""
+
+from collections.abc import Callable, Mapping
+from functools import cache
+
+import numpy as np
+import torch
+
+from ...errors import FitError
+from ...model.backends import Backend, Value
+from ...model.shape import Shape
+
+
+def _power(base: Value, exponent: Value) -> Value:
+    """Zero for a base at or below zero, where the true gradient is not finite."""
+    return torch.where(base > 0, torch.where(base > 0, base, 1.0) ** exponent, 0.0)
+
+
+_NAMES: Mapping[str, Callable[..., Value]] = {
+    "min": torch.minimum,
+    "max": torch.maximum,
+    "sqrt": lambda value: torch.sqrt(value.clamp(min=1e-300)),
+    "heaviside": lambda value: (value >= 0) + 0 * value,
+}
+
+
+@cache
+def torch_backend(device: str = "cpu") -> Backend:
+    return Backend(
+        function=lambda name: _NAMES.get(name) or getattr(torch, name),
+        number=lambda value: torch.tensor(value, dtype=torch.float64, device=device),
+        power=_power,
+        where=torch.where,
+        stack=lambda rows: torch.stack(torch.broadcast_tensors(*rows)),
+    )
+
+
+@torch.enable_grad()  # error bars are made in the user's thread, where gradients may be off
+def weight_slopes(shape: Shape, points: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """(weights, points): how each weight moves the curve at points (count, arguments), before its sign."""
+    copies = torch.tensor(weights)[:, None].expand(-1, len(points)).requires_grad_()
+    values = shape.core(torch_backend(), list(torch.tensor(points.T)), copies)
+    if not values.requires_grad:
+        return np.zeros(copies.shape)
+    return torch.autograd.grad(values.expand(len(points)).sum(), copies)[0].numpy()
+
+
+def check_device(device: str) -> None:
+    try:
+        torch.zeros(1, dtype=torch.float64, device=device).item()
+    except (RuntimeError, AssertionError, TypeError, ImportError):
+        raise FitError(
+            f"PyTorch cannot use the device {device!r} here. Use device='cpu', or install a build for it."
+        ) from None

@@ -1,0 +1,124 @@
+"""Levenberg-Marquardt within bounds and hypotheses: the optimiser for small models."""
+
+from dataclasses import replace
+
+import numpy as np
+import torch
+
+from ..runtime import Budget
+from .problem import RELUCTANCE, Solution, Steps, solution_at
+from .projection import keeping, least_distance
+from .space import Space
+
+# Residuals this far below the signal are rounding and integration error.
+EXACT = 1e-9
+
+
+def free_directions(space: Space, vector: np.ndarray, columns: np.ndarray) -> np.ndarray:
+    """A basis (size, directions) of the steps that keep the stated values, scaled by `columns`."""
+    basis = np.diag(columns)[:, space.movable]
+    return basis @ keeping(space.conditions.equalities(vector) @ basis)
+
+
+def _constrained_step(gram: np.ndarray, rows: np.ndarray, slacks: np.ndarray) -> np.ndarray | None:
+    """Minimise the quadratic [s, 1]ᵀ gram [s, 1] such that `rows @ s + slacks >= 0`."""
+    matrix = torch.from_numpy(gram)
+    factor, failed = torch.linalg.cholesky_ex(matrix[:-1, :-1])
+    if failed:
+        return None
+    step = -torch.cholesky_solve(matrix[:-1, -1:], factor)[:, 0].numpy()
+    short = rows @ step + slacks
+    if not (short < 0).any():
+        return step
+    whitened = torch.linalg.solve_triangular(factor, torch.from_numpy(rows.T.copy()), upper=False)
+    shift = least_distance(whitened.numpy().T, short)
+    if shift is None:
+        return None
+    return (
+        step
+        + torch.linalg.solve_triangular(factor.T, torch.from_numpy(shift[:, None]), upper=True)[:, 0].numpy()
+    )
+
+
+class _Stepper:
+    """Damped steps from one solution, in the directions that its hypotheses leave free."""
+
+    def __init__(self, origin: Solution) -> None:
+        self._origin, normal, space = origin, origin.normal, origin.space
+        self._vector = vector = space.vector(origin.state)
+        stiffness = normal.stiffness + RELUCTANCE * normal.cost / space.scales(vector) ** 2
+        basis = free_directions(space, vector, (stiffness + 1e-300) ** -0.5)
+        self._lift = np.zeros((space.size + 1, basis.shape[1] + 1))
+        self._lift[:-1, :-1], self._lift[-1, -1] = basis, 1
+        guards, slacks = space.conditions.inequalities(vector)
+        rows = np.vstack([basis, -basis, guards @ basis])
+        slacks = np.concatenate([vector - space.low, space.high - vector, np.maximum(slacks, 0)])
+        binding = np.isfinite(slacks) & rows.any(axis=1)
+        self._rows, self._slacks = rows[binding], slacks[binding]
+
+    def plan(self, damping: float) -> tuple[float, np.ndarray, np.ndarray] | None:
+        """The promised gain, the step of the vector, and that of the segments' starts."""
+        gram, to_nodes = self._origin.normal.reduced(damping)
+        gram = self._lift.T @ gram @ self._lift
+        step = _constrained_step(gram + damping * np.eye(len(gram)), self._rows, self._slacks)
+        if step is None:
+            return None
+        step = np.append(step, 1.0)
+        return (
+            self._origin.normal.cost - step @ gram @ step,
+            self._lift[:-1] @ step,
+            to_nodes @ self._lift @ step,
+        )
+
+    def take(self, plan: tuple[float, np.ndarray, np.ndarray] | None, budget: Budget) -> Solution | None:
+        if plan is None:
+            return None
+        budget.used += 1
+        origin, space = self._origin, self._origin.space
+        nodes = origin.state.nodes + plan[2].reshape(origin.state.nodes.shape)
+        state = replace(origin.state, weights=(self._vector + plan[1])[space.index], nodes=nodes)
+        return solution_at(origin.problem, state, space)
+
+
+def marquardt(
+    start: Solution, budget: Budget, steps: int = 30, precision: float = 0.3, target: float = np.inf
+) -> Steps[Solution]:
+    """Ends when a step gains less than `precision` in chi-square, or the cost will not get to `target`."""
+    best, damping, slow = start, 1e-6, 0
+    for taken in range(steps):
+        if best.misfit < EXACT:
+            return replace(best, converged=True)
+        stepper, cost = _Stepper(best), best.normal.cost
+        enough = precision * cost / best.normal.independent
+        for refusals in range(12):
+            if budget.spent:
+                return replace(best, converged=False)
+            plan = stepper.plan(damping)
+            if plan is not None and plan[0] < 0.1 * enough and (damping <= 1e-6 or refusals):
+                return replace(best, converged=True)
+            found = stepper.take(plan, budget)
+            if found is not None and cost <= found.normal.cost < 1e4 * cost:
+                # A straight step leaves a curved valley; a second, stiffer one drops back into it further on.
+                corrector = _Stepper(found)
+                correction = corrector.plan(max(100 * damping, 1e-4))
+                found = (
+                    corrector.take(correction, budget)
+                    if correction and found.normal.cost - correction[0] < cost
+                    else None
+                )
+            if plan is not None and found is not None and found.normal.cost < cost:
+                break
+            damping = max(damping, 1e-10) * 10 * 2**refusals
+        else:
+            return replace(best, converged=True)
+        best, gain = found, cost - found.normal.cost
+        agreement = gain / max(plan[0], 1e-300)
+        yield best.step
+        slow = slow + (2 if damping <= 1e-6 and agreement > 0.5 else 1) if gain < enough else 0
+        if slow >= 2:
+            return replace(best, converged=True)
+        if taken >= 3 and best.normal.cost - 10 * gain > target:
+            break
+        factor = 0.03 if agreement > 0.9 else 0.25 if agreement > 0.4 else 1.0 if agreement > 0.15 else 2.0
+        damping = max(damping * factor, 1e-14)
+    return best

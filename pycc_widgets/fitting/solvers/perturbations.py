@@ -1,0 +1,49 @@
+"""Trial changes to a curve, whose effects a linearisation reports as extra columns."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from ...model.model import Model
+from ...simulation.integrator import Experiment, Probes, known_along
+
+
+@dataclass(frozen=True, eq=False)
+class Basis:
+    """`values` maps (samples, arguments) to (samples, count). It serves curves that no grid can cover."""
+
+    count: int
+    values: Callable[[np.ndarray], np.ndarray]
+
+    def __len__(self) -> int:
+        return self.count
+
+
+# By curve: the nodes of hat functions of its one argument, or a basis for its several.
+Grids = Mapping[str, np.ndarray | Basis]
+
+
+def probes_along(
+    grids: Grids, model: Model, weights: np.ndarray, experiment: Experiment, path: np.ndarray
+) -> Probes:
+    """Along a known path (rows, signals), a basis of several arguments is a table against time."""
+    known = known_along(model, weights, experiment, path)
+    tables = {
+        site: basis.values(model.site_arguments(site, known, weights))
+        for site in model.system.sites
+        if isinstance(basis := grids.get(site.name), Basis)
+    }
+    return Probes(grids, known["t"], tables)
+
+
+def add_probe(table: np.ndarray, probe: np.ndarray | Basis, places: np.ndarray, effects: np.ndarray) -> None:
+    """Add to `table` (columns, samples) the probe's functions at `places` (samples, arguments), scaled."""
+    places = np.nan_to_num(places)
+    if isinstance(probe, Basis):
+        table[: len(probe)] += probe.values(places).T * effects
+        return
+    position = np.interp(places[:, 0], probe, np.arange(len(probe)))
+    below, samples = np.minimum(position.astype(int), len(probe) - 2), np.arange(len(effects))
+    table[below, samples] += effects * (below + 1 - position)
+    table[below + 1, samples] += effects * (position - below)

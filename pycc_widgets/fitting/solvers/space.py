@@ -1,0 +1,95 @@
+"""The free parameters of a model as one vector, with their bounds and natural scales."""
+
+from collections.abc import Collection
+from dataclasses import replace
+
+import numpy as np
+
+from ...model.model import Model
+from ..prepare.setup import Setup
+from .constraints import Conditions
+from .parameters import State
+from .projection import keeping, least_distance, mending
+
+
+class Space:
+    """`index[variant, slot]` is where a weight lies in the vector: the same place unless it varies by run.
+
+    A curve that varies by run keeps one set of units and varies their amplitudes. `frozen` slots don't move.
+    """
+
+    def __init__(self, setup: Setup, model: Model, frozen: Collection[int] = ()) -> None:
+        assumed, count = setup.assumed, len(model.scalars)
+        varies, limits, scale = np.zeros(model.size, bool), np.empty((2, model.size)), np.ones(model.size)
+        varies[:count] = [name in assumed.varying for name in model.scalars]
+        limits[:, :count] = np.reshape([assumed.bounds[name] for name in model.scalars], (count, 2)).T
+        scale[:count] = [setup.sizes[name] for name in model.scalars]
+        for name, shape in model.named.items():
+            if shape.family is not None:
+                limits[:, model.slots[name]] = shape.bounds()
+                varies[model.slots[name][shape.family.amplitudes]] = name in assumed.varying
+        self.index = np.tile(np.arange(model.size), (setup.variants, 1))
+        extra = np.arange((setup.variants - 1) * varies.sum()).reshape(setup.variants - 1, varies.sum())
+        self.index[1:, varies] = model.size + extra
+        self.size = model.size + extra.size
+        self.low, self.high, self.scale = (self._spread(values) for values in (*limits, scale))
+        self.movable = self._spread(~np.isin(np.arange(model.size), list(frozen))).astype(bool)
+        self.conditions = Conditions(model, self.index, self.size)
+
+    def _spread(self, weights: np.ndarray) -> np.ndarray:
+        vector = np.empty(self.size)
+        vector[self.index] = weights
+        return vector
+
+    def keep_near(self, state: State, factor: float) -> None:
+        """Bound each scalar that is not zero to within a factor of its value, and so to its sign."""
+        places = self.index[:, : len(state.model.scalars)].ravel()
+        places = places[self.vector(state)[places] != 0]
+        ends = np.sort(self.vector(state)[places] * [[1 / factor], [factor]], axis=0)
+        self.low[places], self.high[places] = np.clip(ends, self.low[places], self.high[places])
+
+    def columns(self, recording: int, width: int) -> np.ndarray:
+        """Where a recording's weights, and what follows them, lie among `width` columns."""
+        return np.concatenate([self.index[recording % len(self.index)], np.arange(self.size, width)])
+
+    def vector(self, state: State) -> np.ndarray:
+        return self._spread(state.weights)
+
+    def scales(self, vector: np.ndarray) -> np.ndarray:
+        return np.maximum(self.scale, np.abs(vector))
+
+    def admit(self, state: State, vector: np.ndarray | None = None) -> State | None:
+        """The nearest state that meets every bound and hypothesis to rounding, by Newton's method."""
+        vector = np.clip(self.vector(state) if vector is None else vector, self.low, self.high)
+        for bound in (self.low, self.high):  # a step onto a bound lands within rounding of it
+            vector = np.where(np.abs(vector - bound) < 1e-10 * self.scales(vector), bound, vector)
+        cuts: list = []
+        for _ in range(60):
+            misses, broken = self.conditions.misses(vector), self.conditions.broken(vector)
+            if not misses.any() and not broken:
+                return replace(state, weights=vector[self.index])
+            cuts = [*cuts[-12:], *broken]
+            step = self._mend(vector, misses, cuts)
+            if step is None:
+                break
+            step /= max(1.0, np.abs(step / self.scales(vector)).max())  # far off, the linearisation misleads
+            vector = np.clip(vector + step, self.low, self.high)
+        return None
+
+    def _mend(self, vector: np.ndarray, misses: np.ndarray, cuts: list) -> np.ndarray | None:
+        scales, rows = self.scales(vector) * self.movable, self.conditions.equalities(vector)
+        guards, slacks = self.conditions.inequalities(vector, cuts)
+        if not all(np.isfinite(part).all() for part in (rows, misses, guards, slacks)):
+            return None
+        while True:  # weights that would leave their bounds stay on them
+            step = scales * mending(rows * scales, misses)
+            if cuts:
+                basis = scales[:, None] * keeping(rows * scales)
+                inward = least_distance(guards @ basis, slacks + guards @ step)
+                if inward is None:
+                    return None
+                step += basis @ inward
+            blocked = ((vector <= self.low) & (step < 0)) | ((vector >= self.high) & (step > 0))
+            if not blocked.any():
+                return step
+            scales[blocked] = 0

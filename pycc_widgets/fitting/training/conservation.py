@@ -1,0 +1,40 @@
+"""Making a fit keep its conservation laws."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from ..estimators.drift import drifts
+from ..runtime import Budget
+from ..selection.stepwise import finish, grow, prune, settle
+from ..solvers.problem import Solution, Steps, solution_at
+
+_SLACK, _STRICTNESS = 1e-3, (10.0, 100.0, 1000.0)
+# Drift this far below the noise is of no consequence.
+_NEGLIGIBLE = 0.01
+
+
+def loosened(solution: Solution) -> Solution:
+    """For judging formulas. A law's own free curve, as a potential is, would lend them its flaws."""
+    system = solution.problem.setup.system
+    acting = replace(system, conserved=()).curves
+    if all(name in acting or not shape.record.grows for name, shape in solution.state.model.named.items()):
+        return solution
+    return (
+        solution_at(replace(solution.problem, strictness=_SLACK), solution.state, solution.space) or solution
+    )
+
+
+def tightened(solution: Solution, budget: Budget, random: np.random.Generator) -> Steps[Solution]:
+    """Laws weigh like the data at first: a strict one bars any term that needs a twin in another curve."""
+    for strictness in _STRICTNESS if solution.problem.setup.system.conserved else ():
+        problem = solution.problem
+        drift = max(drifts(problem.setup, solution.state, problem.courses(solution.state)).values())
+        if budget.spent or drift < max(_NEGLIGIBLE * solution.misfit, 1e-7):
+            break
+        strict = solution_at(replace(problem, strictness=strictness), solution.state, solution.space)
+        if strict is None:
+            break
+        strict = yield from grow((yield from settle(strict, budget)), budget, random, 6)
+        solution = yield from finish((yield from prune(strict, budget)), budget, 30)
+    return solution

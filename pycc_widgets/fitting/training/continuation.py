@@ -1,0 +1,127 @@
+"""Trajectory problems at a given segment length, and moving a solution to longer segments or more rows."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from ..estimators.multiple_shooting import COARSEST, LONGEST_SEGMENT, TrajectoryProblem, trajectory_of
+from ..estimators.segments import (
+    Guide,
+    estimated_guides,
+    even_cuts,
+    fitted_guides,
+    joined_cuts,
+    radius,
+    seeded,
+)
+from ..prepare.observations import Run
+from ..prepare.setup import Setup
+from ..runtime import Budget
+from ..selection.stepwise import reweighted, settle
+from ..solvers.parameters import State
+from ..solvers.problem import Solution, Steps, solution_at
+
+# Segment lengths in paces: most of a cycle, and a small part of one.
+USUAL, SHORT = 4.0, 0.5
+_USUAL_ROWS = 24
+_FIRM = 30.0
+
+
+def segmented(setup: Setup, runs: Sequence[Run], paces: float) -> TrajectoryProblem:
+    rows, duration = sum(len(run.rows) for run in runs), paces * setup.pace
+    # With few samples a cycle, the segments' starts would soak up the misfit.
+    if paces >= USUAL and rows > 100 * _USUAL_ROWS:
+        duration = max(duration, _USUAL_ROWS * sum(np.ptp(run.times) for run in runs) / rows)
+    spread, cuts = setup.observations.spread(), tuple(even_cuts(run, duration) for run in runs)
+    rows_a_segment = rows / sum(map(len, cuts))
+    # No samples hold a hidden state, so loose joins would let it be anything that suits the rest.
+    firmness = np.array([_FIRM if key in setup.hidden else 1.0 for key in setup.system.variables])
+    return TrajectoryProblem(
+        setup, spread, 0.1 * spread, tuple(runs), cuts, firmness * rows_a_segment**0.5, COARSEST
+    )
+
+
+def hidden_start(setup: Setup) -> np.ndarray:
+    """Hidden states at their likely size, and at rest."""
+    return np.array([0.0 if key.endswith("'") else setup.sizes[key] for key in setup.system.variables])
+
+
+def placed(problem: TrajectoryProblem, state: State, guides: Sequence[Guide] = ()) -> Solution | None:
+    """The state with its segments started from `guides`, and failing those from the samples."""
+    setup = problem.setup
+    return solution_at(
+        problem, seeded(problem, state, [*guides, *estimated_guides(setup)], hidden_start(setup))
+    )
+
+
+def _most_growth(solution: Solution) -> float:
+    """Chaos and instability magnify a nudge along a segment. Noise so magnified must stay small."""
+    return float(np.clip(1 / max(solution.misfit, 1e-3), 3, 100))
+
+
+def steadied(solution: Solution, budget: Budget) -> Steps[Solution]:
+    """On shorter segments, if these magnify the noise so much that they can settle on the wrong path."""
+    problem = trajectory_of(solution)
+    if budget.spent or problem.setup.hidden or solution.normal.correlation < 0.1:
+        return solution
+    radii = [radius(growth) for growth in np.concatenate(problem.growths(solution.state))]
+    if np.quantile(radii, 0.9) < _most_growth(solution):
+        return solution
+    shorter = placed(segmented(problem.setup, problem.runs, 2 * SHORT), solution.state)
+    return solution if shorter is None else (yield from settle(shorter, budget))
+
+
+def on_all_rows(solution: Solution) -> Solution | None:
+    excerpt = trajectory_of(solution)
+    runs = excerpt.setup.observations.runs
+    duration = sum(np.ptp(run.times) for run in excerpt.runs) / len(solution.state.nodes)
+    paces = min(duration / excerpt.setup.pace, USUAL)
+    whole = replace(excerpt, runs=runs, cuts=segmented(excerpt.setup, runs, paces).cuts)
+    return placed(whole, solution.state, fitted_guides(excerpt, solution.state))
+
+
+def whitening_below(solution: Solution, misfit: float) -> Solution:
+    return reweighted(replace(solution, problem=replace(trajectory_of(solution), most_disturbance=misfit)))
+
+
+def lengthen(solution: Solution, budget: Budget) -> Steps[Solution]:
+    """Join segments, in strides as long as keep the trajectory near the data; then firm up the joins left."""
+    while not budget.spent and len(solution.state.nodes) > len((problem := trajectory_of(solution)).runs):
+        longer = yield from _joined(solution, budget)
+        if longer is None:
+            firm = solution_at(
+                replace(problem, continuity=_FIRM * problem.continuity), solution.state, solution.space
+            )
+            firm = firm and (yield from settle(firm, budget, 15))
+            return solution if firm is None or _is_lost(firm, solution) else firm
+        solution = longer
+    return solution
+
+
+def _joined(solution: Solution, budget: Budget) -> Steps[Solution | None]:
+    problem = trajectory_of(solution)
+    guides, growths = fitted_guides(problem, solution.state), problem.growths(solution.state)
+    for factor in (10**9, 8, 2):
+        cuts = joined_cuts(problem, growths, factor, _most_growth(solution))
+        if sum(map(len, cuts)) > 0.8 * len(solution.state.nodes):
+            break
+        longer = placed(replace(problem, cuts=cuts), solution.state, guides)
+        if longer is not None and (longer.misfit < max(1.5 * solution.misfit, 0.1) or factor == 2):
+            longer = yield from settle(longer, budget, 15)
+            if not _is_lost(longer, solution):
+                return longer
+    return None
+
+
+def _is_lost(longer: Solution, shorter: Solution) -> bool:
+    """Where short segments left only noise, a worse fit on long ones has slipped a cycle or a well.
+
+    A stable run in one piece gets more leeway: there the rise may show a term that is still missing.
+    """
+    is_whole = len(longer.state.nodes) <= sum(
+        1 + len(run.rows) // LONGEST_SEGMENT for run in trajectory_of(longer).runs
+    )
+    flattery = 1 - min((shorter.state.nodes.size - longer.state.nodes.size) / shorter.normal.count, 0.5)
+    allowed = shorter.misfit / flattery**0.5 * (1.25 if is_whole else 1.05)
+    return shorter.normal.correlation < 0.3 and longer.misfit > max(allowed, 1e-4)

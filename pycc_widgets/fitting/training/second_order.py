@@ -1,0 +1,77 @@
+"""The usual course of a fit, by Levenberg-Marquardt: derivatives first, then the motion."""
+
+import numpy as np
+
+from ...errors import FitError
+from ..estimators.equation_error import DerivativeProblem
+from ..initial.curves import network
+from ..initial.parameters import at_guesses, first_state, scan_scalars
+from ..prepare.setup import Setup
+from ..runtime import Budget
+from ..selection.stepwise import finish, grow, prune, reweighted, settle
+from ..settings import FitSettings
+from ..solvers.parameters import State
+from ..solvers.problem import Solution, Steps, solution_at
+from .pinn import informed
+from .shooting import shoot
+
+SEARCH_ROWS = 3000
+# Measured derivatives that the equations meet this closely leave a trajectory fit nothing to add.
+_EXACT = 1e-6
+_ROUGH_ROUNDS = 3
+
+
+def with_networks(state: State, random: np.random.Generator) -> State:
+    for shape in state.model.shapes:
+        if shape.record.form.layers:
+            state = state.with_curve(*network(shape, random))
+    return state
+
+
+def derivative_starts(setup: Setup, state: State, budget: Budget) -> Steps[tuple[Solution, list[State]]]:
+    """The simplest model's fit, and others to fall back on: estimated derivatives can favour a wrong one."""
+    found = scan_scalars(DerivativeProblem.of(setup, state, SEARCH_ROWS), state, budget)
+    if not found:
+        raise FitError(
+            "The equations give no finite value on these data, or the hypotheses cannot all hold over their "
+            "range. Look for a division by zero or a logarithm of a negative number, or retract a hypothesis."
+        )
+    yield found[0].step
+    fallbacks = [*(other.state for other in found[:3]), state] if setup.scalars else []
+    return (yield from settle(found[0], budget)), fallbacks
+
+
+def by_marquardt(
+    setup: Setup, settings: FitSettings, budget: Budget, random: np.random.Generator
+) -> Steps[Solution]:
+    def with_motion(states: list[State]) -> Steps[Solution]:
+        if method == "pinn":
+            return informed(setup, states, settings, budget, random)
+        return shoot(setup, states, budget, random)
+
+    state, method = with_networks(first_state(setup), random), settings.method
+    if setup.hidden:
+        return (yield from with_motion([state]))
+    simple, fallbacks = yield from derivative_starts(setup, state, budget)
+    is_final = method == "derivative" or not setup.system.states
+    solution, rivals = simple, [simple.state]
+    if is_final or not any(estimates.differentiated for estimates in setup.estimates):
+        solution = yield from prune((yield from grow(simple, budget, random)), budget)
+        rivals.insert(0, solution.state)
+        is_final = is_final or (method == "auto" and solution.misfit < _EXACT)
+    else:  # estimated derivatives have errors of their own, which many terms would only chase
+        for _ in range(_ROUGH_ROUNDS):
+            solution = yield from grow(solution, budget, random, 1, 1, seeks_detail=False)
+            if solution.state.model == rivals[0].model:
+                break
+            rivals.insert(0, solution.state)
+    if budget.spent:
+        return solution
+    if not is_final:
+        states = [*{state.model: state for state in rivals}.values(), *fallbacks]
+        states += [at_guesses(setup, solution.state)] if setup.assumed.guesses else []
+        return (yield from with_motion(states))
+    if sum(len(run.rows) for run in setup.observations.runs) > SEARCH_ROWS:
+        whole = solution_at(DerivativeProblem.of(setup, state), solution.state)
+        solution = solution if whole is None else reweighted(whole)
+    return (yield from finish(solution, budget, 200))

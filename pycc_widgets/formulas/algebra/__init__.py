@@ -1,0 +1,1 @@
+"""Formulas in a normal form, their evaluation, and their notation."""

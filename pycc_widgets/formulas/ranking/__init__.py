@@ -1,0 +1,1 @@
+"""The shortlisted formulas, refitted on the measurements, rounded and ranked."""

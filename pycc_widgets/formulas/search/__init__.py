@@ -1,0 +1,1 @@
+"""The stepwise search for formulas on the surrogate, seeded by the engines."""

@@ -1,0 +1,71 @@
+"""What the measurements say about one curve, in a form that judges a formula in microseconds."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from ..algebra.template import Array
+
+# Differences below this share of the signal are rounding and integration error, not evidence.
+RESOLUTION = 1e-4
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """If the curve took the values g (m,) at `points` (m, d), and everything else in the model were refitted,
+    the sum of squared residuals would be |matrix @ g - target|² + rest, to first order about `curve` (m,).
+
+    span: (2, d), the range of each argument.
+    count: how many independent measurements that sum is worth.
+    signal: the sum for a model that explains nothing.
+    runs: if the curve varies by run, what some runs say of their own, at the same points. Their sums add up.
+    """
+
+    points: Array
+    curve: Array
+    matrix: Array
+    target: Array
+    rest: float
+    count: float
+    span: Array
+    signal: float
+    runs: tuple["Evidence", ...] = ()
+
+    @cached_property
+    def scale(self) -> Array:
+        """Formulas are searched in arguments divided by this. They are not shifted: laws care about zero."""
+        reach = np.abs(self.span).max(axis=0)
+        return np.where(reach > 0, reach, 1.0)
+
+    @cached_property
+    def scaled(self) -> Array:
+        return self.points / self.scale
+
+    @cached_property
+    def size(self) -> float:
+        return float(max(np.std(self.curve), 1e-3 * np.abs(self.curve).max())) or 1.0
+
+    @cached_property
+    def weights(self) -> Array:
+        """How firmly the data pin the curve at each point (m,), with a mean of one."""
+        firmness = np.sum(self.matrix**2, axis=0)
+        return firmness / firmness.mean() if firmness.any() else np.ones_like(firmness)
+
+    @cached_property
+    def implied(self) -> Array:
+        """The curve (m,), mended where the data plainly want another: a poor fit would mislead."""
+        residuals, gram = self.target - self.matrix @ self.curve, self.matrix.T @ self.matrix
+        if residuals @ residuals < self.rest or not gram.any():
+            return self.curve
+        damped = gram + 0.02 * np.mean(np.diag(gram)) * np.eye(len(gram))
+        return self.curve + np.linalg.solve(damped, self.matrix.T @ residuals)
+
+    @cached_property
+    def floor(self) -> float:
+        return RESOLUTION**2 * self.signal
+
+    def misfit(self, values: Array) -> float:
+        """The sum of squared residuals, floor included, if the curve took these values (m,)."""
+        residuals = self.matrix @ values - self.target
+        return float(residuals @ residuals) + self.rest + self.floor

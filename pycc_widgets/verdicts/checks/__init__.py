@@ -1,0 +1,1 @@
+"""The four checks of a trial: fit, identifiability, invariance and simulation."""

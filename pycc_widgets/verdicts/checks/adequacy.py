@@ -1,0 +1,143 @@
+"""The fit check: is the residual down to the noise, and if not, what is missing?"""
+
+import threading
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ...fitting.noise.colour import FLOOR
+from ...model.system import System
+from ..assessment import NEVER, Assessment
+from ..reference import Reference, is_direct
+from ..verdict import Verdict, chance, percent
+from ..weighting import weights_used
+from .missing_terms import Finding, culprit, findings
+from .residuals import CLOSE, Leftover, leftovers
+
+_FAILS = 0.01
+_FEWEST_SPARE = 10
+
+
+@dataclass(frozen=True)
+class Adequacy:
+    """By signal, in its units: the `noises`, and the `misfits` beyond them, which are none unless it fails.
+
+    `gains` is how many times the noise exceeds what is new in each of its samples.
+    """
+
+    verdict: Verdict
+    noises: Mapping[str, float]
+    gains: Mapping[str, float]
+    misfits: Mapping[str, float]
+
+
+def adequacy(assessment: Assessment, stop: threading.Event = NEVER) -> Adequacy:
+    reference = assessment.reference(stop)
+    return assessment.once("adequacy", lambda: _judged(assessment, reference))
+
+
+def _judged(assessment: Assessment, reference: Reference) -> Adequacy:
+    channels, fit = leftovers(assessment), assessment.fit
+    worst = max(
+        channels, key=lambda channel: (channel.excess / channel.spread, channel.scatter / channel.spread)
+    )
+    share = max(channel.scatter / channel.spread for channel in channels)
+    verdict = _verdict(assessment, reference, channels, worst)
+    if verdict.outcome != "pass" and fit.status != "converged":
+        verdict = replace(
+            verdict, advice=f"The training was cut short, so let it finish first. {verdict.advice}"
+        )
+    if verdict.outcome == "fail" and len(fit.setup.observations.recordings) > 1:
+        verdict = replace(verdict, advice=f"{verdict.advice} If the runs differ, see to that first.")
+    misfits = {channel.key: channel.excess for channel in channels} if verdict.outcome == "fail" else {}
+    noises = {c.key: c.noise if misfits else c.scatter for c in channels}
+    gains = {c.key: noises[c.key] / c.noise for c in channels if c.noise}
+    return Adequacy(replace(verdict, effect=share), noises, gains, misfits)
+
+
+def _verdict(
+    assessment: Assessment, reference: Reference, channels: list[Leftover], worst: Leftover
+) -> Verdict:
+    share, solution = max(channel.scatter / channel.spread for channel in channels), reference.solution
+    is_exact = solution.problem.method == "derivative" and bool(solution.problem.setup.system.states)
+    if (
+        share < 2 * FLOOR
+        or (share < CLOSE and reference.is_noiseless)
+        or (is_exact and is_direct(assessment.fit))
+    ):
+        return Verdict("pass", f"{worst.words}: exact, to the precision of the sampling.")
+    direct = assessment.direct()
+    if direct is not assessment.fit:
+        ratio = np.sqrt(np.mean([(c.scatter / c.spread) ** 2 for c in channels])) / direct.misfit
+        if ratio > 1.1 + 10 / sum(channel.count for channel in channels):
+            reason = (
+                f"{worst.words} when the model is simulated, {ratio:.2g} times what a trajectory fit leaves."
+            )
+            return Verdict("fail", reason, "Train with method='auto' and ordinary curves.")
+    slow = [c for c in channels if c.wanders and c.lasting > max(4, 0.5 * _rows_a_pace(assessment))]
+    found, system = [] if is_exact else findings(reference), direct.setup.system
+    assert direct.solution is not None
+    if slow and found and (best := culprit(direct.solution, direct.arguments)):
+        return _missing(best, worst, system, f"it would remove {percent(best.share)} of the squared residual")
+    if best := next((one for one in found if one.p < _FAILS), None):
+        evidence = chance(best.p) + "; it would remove only part of the residual" * bool(slow)
+        return replace(_missing(best, worst, system, evidence), p=best.p)
+    for channel in channels:
+        if channel.stated is not None and channel.stated[0] > 1.2**2 and channel.stated[1] < _FAILS:
+            reason = f"{channel.words}, and {channel.stated[0] ** 0.5:.2g} times its stated errors."
+            return Verdict(
+                "fail", reason, "Check those errors, or look for a missing term.", p=channel.stated[1]
+            )
+    if slow:
+        reason = (
+            f"{slow[0].words}, but its noise is only about {slow[0].noise:.2g}: the rest wanders over some "
+            f"{slow[0].lasting:.0f} samples, and no one variable explains it."
+        )
+        return Verdict(
+            "fail", reason, "Look for a hidden state, a delay, a drift or a force that was not recorded."
+        )
+    spare = solution.normal.count - weights_used(solution)
+    if spare < _FEWEST_SPARE:
+        reason = f"{worst.words}, but with {max(spare, 0)} sample(s) to spare, noise and misfit look alike."
+        return Verdict("undecided", reason, "Record more samples, or give known errors as sigma=.")
+    if min(channel.scatter / channel.spread for channel in channels) > 0.9:
+        reason = f"{worst.words}, so the model explains next to nothing."
+        return Verdict("undecided", reason, "Check the columns, or give starting guesses such as 'k ~ 3'.")
+    kind = (
+        f"noise correlated over about {worst.lasting:.0f} samples" if worst.lasting > 1.5 else "white noise"
+    )
+    return Verdict(
+        "pass",
+        f"{worst.words}. It looks like {kind}, and follows no variable.",
+        p=found[0].p if found else None,
+    )
+
+
+def _missing(best: Finding, worst: Leftover, system: System, evidence: str) -> Verdict:
+    gap, subjects = best.gap, (*system.highest, *(name for name, _ in system.outputs))
+    where = f" in the equation for {subjects[gap.equation]}" * (len(subjects) > 1)
+    noise = f", where the noise is about {worst.noise:.2g}" * (worst.scatter > 1.05 * worst.noise)
+    holders = [name for name, arguments in system.curves.items() if arguments == (gap.variable,)]
+    if gap.is_lag:
+        what, advice = (
+            f"The response to {gap.variable} seems delayed",
+            f"Write {gap.variable}(t - delay) in its place.",
+        )
+    elif gap.factor:
+        what = f"A term in both {gap.variable} and {gap.factor} seems to be missing"
+        advice = f"Add one such as g({gap.variable})*{gap.factor}."
+    else:
+        what = f"A term in {gap.variable} seems to be missing"
+        advice = f"Retract the hypotheses on {holders[0]}, or add" if holders else "Add"
+        advice += (
+            f" a curve such as g({gap.variable})." if gap.variable != "t" else " a drift g(t) or an input."
+        )
+    names = (gap.variable, gap.factor) if gap.factor else (gap.variable,)
+    return Verdict("fail", f"{worst.words}{noise}. {what}{where} ({evidence}).", advice, names=names)
+
+
+def _rows_a_pace(assessment: Assessment) -> float:
+    setup = assessment.fit.setup
+    runs = setup.observations.runs
+    return setup.pace * sum(len(run.rows) for run in runs) / (sum(np.ptp(run.times) for run in runs) or 1.0)

@@ -1,0 +1,105 @@
+"""The identifiability check: do these data determine each scalar and curve by itself?"""
+
+import re
+import threading
+
+import numpy as np
+
+from ...errors import FitError
+from ...model.assumptions import Assumptions
+from ...model.system import System
+from ..assessment import Assessment
+from ..uncertainty.functionals import rms
+from ..uncertainty.posterior import UNDETERMINED, Posterior, TradeOff
+from ..verdict import Verdict, listed, percent
+from .combinations import determined, only
+from .structural import Ambiguity, ambiguities
+
+# Ten times its size is as good as unknown, and several things that are so together trade off.
+_HOPELESS = 3.0
+_SCALE_NOTE = re.compile(r" Every term [^.]*\. (By convention, [^;]*); [^.]*\.")
+
+
+def identifiability(
+    assessment: Assessment, system: System, assumed: Assumptions, stop: threading.Event
+) -> Verdict:
+    """`system` and `assumed` are as the user stated them, before any convention."""
+    errors, setup = assessment.errors(stop), assessment.fit.setup
+    if errors is None:
+        raise FitError("The model cannot be simulated along its data.")
+    posterior, known = errors.posterior, ambiguities(system, assumed, setup.observations.channels)
+    anchors = "".join(f" {note}" for note in setup.conventions)
+    open_ones = [
+        one for one in posterior.trade_offs if one.error > (_HOPELESS if len(one.moves) > 1 else UNDETERMINED)
+    ]
+    loose = {name for one in open_ones for name in one.moves}
+    # A scale that only a convention fixes is not determined.
+    loose |= {name for one in known if not one.is_constant for name in one.names if "ratios" in anchors}
+    certain = [one for one in known if not one.is_constant and loose & set(one.names)]
+    explained = {name for one in certain for name in one.names}
+    if rest := [one for one in open_ones if not set(one.moves) <= explained]:
+        certain.append(_from_data(posterior, rest))
+    if certain or "ratios" in anchors:
+        if certain:  # their words and advice say the rest of a scale's note
+            anchors = _SCALE_NOTE.sub(r" \1.", anchors)
+        reason = " ".join(one.words for one in certain) + anchors
+        names = tuple(dict.fromkeys(name for one in certain for name in one.names))
+        return Verdict("fail", reason.strip(), " ".join(one.advice for one in certain), names=names)
+    if posterior.trade_offs:
+        worst = posterior.trade_offs[0]
+        names = tuple(name for name, move in worst.moves.items() if rms(move) > 0.08 * worst.error)
+        sizes = listed([f"{name} by {percent(rms(worst.moves[name]))}" for name in names])
+        what = (
+            f"{listed(names)} trade off: changing {sizes} together"
+            if len(names) > 1
+            else f"The data say little about {names[0]}: changing {sizes}"
+        )
+        reason = f"{what} is within one standard error.{anchors}"
+        return Verdict("undecided", reason, _experiment(posterior, names), worst.error, names=names)
+    return _passed(posterior, anchors)
+
+
+def _from_data(posterior: Posterior, trade_offs: list[TradeOff]) -> Ambiguity:
+    state = posterior.readings.state
+    names = tuple(dict.fromkeys(name for one in trade_offs for name in one.moves))
+    words = f"In these data {listed(names)} trade off, so none of them is determined alone."
+    if len(names) == 1:
+        words = f"These data do not determine {names[0]}."
+    elif set(names) <= set(state.model.scalars):
+        values = state.weights.mean(axis=0)[[state.model.scalars.index(name) for name in names]]
+        moves = np.array(
+            [[one.moves.get(name, [0.0])[0] / one.error for one in trade_offs] for name in names]
+        )
+        sizes = np.array([posterior.readings.size(name) for name in names])
+        if values.all() and (
+            combined := determined(names, [moves * (sizes / values)[:, None]], [values], 0.03)
+        ):
+            words = only(combined, names, "In these data only")
+    return Ambiguity(names, words, _experiment(posterior, names))
+
+
+def _experiment(posterior: Posterior, names: tuple[str, ...]) -> str:
+    model = posterior.readings.state.model
+    scalars = [name for name in names if name in model.scalars]
+    hypothesis = f"Fix {scalars[0]} at a known value" if scalars else f"State a form or a value of {names[0]}"
+    if not model.system.states:
+        return f"{hypothesis}, or measure over a wider range."
+    drive = "an input of another size and frequency" if model.system.inputs else "a known force"
+    return f"{hypothesis}, or add a run from another start or with {drive}."
+
+
+def _passed(posterior: Posterior, anchors: str) -> Verdict:
+    readings = posterior.readings
+    model = readings.state.model
+    free = [name for name, shape in model.named.items() if shape.weight_count or shape.record.grows]
+    errors = {
+        name: rms(posterior.error(readings.subject(name)[1])) / readings.size(name)
+        for name in (*model.scalars, *free)
+    }
+    if not errors:
+        return Verdict("pass", "Nothing is left unknown.")
+    worst = max(errors, key=errors.__getitem__)
+    several = [name for name in free if len(model.named[name].span) > 1]
+    remark = f" This holds for {listed(several)} only where the data went." if several else ""
+    reason = f"Each unknown is determined; the loosest is {worst}, to {percent(errors[worst])} of its size."
+    return Verdict("pass", reason + remark + anchors, effect=errors[worst])

@@ -1,0 +1,184 @@
+"""The search for a term that the skeleton lacks: a score test of a new curve of each variable."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import islice, permutations
+
+import numpy as np
+from scipy.special import fdtrc
+
+from ...fitting.estimators.equation_error import DerivativeProblem
+from ...fitting.estimators.multiple_shooting import TrajectoryProblem
+from ...fitting.solvers.parameters import State
+from ...fitting.solvers.problem import Problem, Solution, solution_at
+from ...model.expression import Binary, Call, Name, Node, Number, names
+from ...model.families import Expansion
+from ...model.model import joined
+from ...model.places import span_of
+from ...model.record import CurveRecord
+from ...model.sentences import Form
+from ...model.shape import Shape
+from ...model.system import Input, System
+from ...simulation.integrator import known_along
+from ..reference import Reference
+from ..uncertainty.functionals import Readings
+from ..uncertainty.posterior import narrowed, prior_of, root_of
+from ..weighting import weights_used
+
+_NODES, _MOST_PRODUCTS = 9, 24
+# In choosing what to blame for a misfit, it counts as this many samples.
+_WORTH = 60
+
+
+@dataclass(frozen=True)
+class Gap:
+    """A curve of `variable`, perhaps times a `factor`, in one equation; or a lag of that input."""
+
+    equation: int
+    variable: str
+    factor: str = ""
+    is_lag: bool = False
+
+
+@dataclass(frozen=True)
+class Finding:
+    """`p` allows for all the gaps tried; `share` is how much of the weighted residual it would remove."""
+
+    gap: Gap
+    p: float
+    share: float
+    merit: float
+
+
+def _gaps(system: System, channels: Sequence[str]) -> Iterator[Gap]:
+    inputs = [entry.key for entry in system.inputs]
+    measured = [len(system.dynamics) + at for at, (name, _) in enumerate(system.outputs) if name in channels]
+    equations = [*range(len(system.dynamics)), *measured]
+    for equation in equations:
+        yield from (Gap(equation, key) for key in (*system.variables, *inputs, *["t"] * system.uses_time))
+        used = {name.key for name in names(system.expressions[equation])}
+        prompt = [entry.key for entry in system.inputs if entry.delay is None and entry.key in used]
+        yield from (Gap(equation, key, is_lag=True) for key in prompt if system.states)
+    pairs = list(permutations(system.variables or inputs, 2))
+    yield from islice((Gap(e, *pair) for pair in pairs for e in equations), _MOST_PRODUCTS)
+
+
+def _name(key: str, system: System) -> Name:
+    return Name.of(key) if key in system.variables else Name(key)
+
+
+def _widened(solution: Solution, gaps: list[Gap]) -> tuple[Problem, State]:
+    """With a curve that is zero in each gap. A lag is probed by what the input was a moment before."""
+    problem, model = solution.problem, solution.state.model
+    system, nodes = model.system, list(model.system.expressions)
+    keys, shapes = [entry.key for entry in system.inputs], []
+    lagged = list(dict.fromkeys(gap.variable for gap in gaps if gap.is_lag))
+    for at, gap in enumerate(gaps):
+        argument: Node = _name(gap.variable, system)
+        term: Node = Call(
+            f"gap {at}", (Binary("-", Name(f"{gap.variable} before"), argument) if gap.is_lag else argument,)
+        )
+        term = Binary("*", term, _name(gap.factor, system)) if gap.factor else term
+        nodes[gap.equation] = Binary("+", nodes[gap.equation], term)
+        record = CurveRecord(f"gap {at}", (gap.variable,), Form(f"gap {at}"))
+        shapes.append(replace(Shape.over(record, ((-1.0, 1.0),), 1.0), family=Expansion(())))
+    count = len(system.dynamics)
+    outputs = tuple((name, node) for (name, _), node in zip(system.outputs, nodes[count:], strict=False))
+    system = replace(system, dynamics=tuple(nodes[:count]), outputs=outputs)
+    if isinstance(problem, TrajectoryProblem):
+        step = float(np.median(np.concatenate([np.diff(run.times) for run in problem.runs])))
+        lag = Number(step * max(round(0.05 * problem.setup.pace / step), 1) if step else 0.0)
+        system = replace(
+            system, inputs=(*system.inputs, *(Input(f"{key} before", key, lag) for key in lagged))
+        )
+        runs = []
+        for run in problem.runs:
+            signals = (*run.experiment.inputs, *(run.experiment.inputs[keys.index(key)] for key in lagged))
+            runs.append(replace(run, experiment=replace(run.experiment, inputs=signals)))
+        problem = replace(problem, runs=tuple(runs))
+    else:
+        assert isinstance(problem, DerivativeProblem)
+        problem = replace(problem, relations=system.relations(problem.setup.observations.channels))
+    return problem, replace(
+        solution.state, model=replace(model, system=system, shapes=(*model.shapes, *shapes))
+    )
+
+
+def _seen(solution: Solution) -> dict[str, np.ndarray]:
+    state = solution.state
+    parts = [
+        known_along(state.model, state.for_recording(run.recording), run.experiment, path)
+        for run, path in solution.problem.courses(state)
+    ]
+    return joined(parts)
+
+
+def _grid(values: np.ndarray, gap: Gap) -> np.ndarray:
+    """Even nodes, and two more that let a curve step at zero."""
+    low, high = np.nanmin(values), np.nanmax(values)
+    if gap.is_lag:
+        return np.array([low - high, high - low])
+    near = 0.005 * (high - low) * np.array([-1, 1] if low < 0 < high and not gap.factor else [])
+    return np.union1d(np.linspace(low, high, 5 if gap.factor else _NODES), near)
+
+
+def _families(grid: np.ndarray, gap: Gap) -> Iterator[np.ndarray]:
+    """(nodes, terms): simple shapes first, since one that suffices is stronger evidence."""
+    z = (grid - grid.mean()) / np.ptp(grid)
+    if gap.is_lag:
+        yield z[:, None]
+        return
+    yield from (z[:, None] ** np.arange(degree + 1) for degree in ((1, 2) if gap.factor else (1, 3)))
+    if not gap.factor:
+        yield np.column_stack([np.ones(len(z)), z, np.sign(grid)])
+        yield np.eye(len(grid))
+
+
+def findings(reference: Reference) -> list[Finding]:
+    """Weighted by the noise, so that each has its true chance. The most convincing come first."""
+    weighting = reference.weighting
+    return _findings(reference.solution, reference.arguments, 1.0, weighting.freedom)
+
+
+def culprit(solution: Solution, arguments: Mapping[str, np.ndarray]) -> Finding | None:
+    """What would remove most of a plain misfit, which a filter would take for noise and discount."""
+    problem = solution.problem
+    problem = replace(problem, colours=()) if isinstance(problem, TrajectoryProblem) else problem
+    plain = solution_at(problem, solution.state, solution.space)
+    found = _findings(plain, arguments, plain.normal.cost / _WORTH, _WORTH) if plain else []
+    return found[0] if found and found[0].share > 0.5 else None
+
+
+def _findings(
+    solution: Solution, arguments: Mapping[str, np.ndarray], variance: float, freedom: float
+) -> list[Finding]:
+    setup, system, seen = solution.problem.setup, solution.state.model.system, _seen(solution)
+    gaps = [
+        gap
+        for gap in _gaps(system, setup.observations.channels)
+        if np.ptp(span_of(seen[gap.variable][:, None]))
+    ]
+    grids = {f"gap {at}": _grid(seen[gap.variable], gap) for at, gap in enumerate(gaps)}
+    problem, state = _widened(solution, gaps)
+    normal = problem.linearise(state, solution.space, grids) if gaps else None
+    if normal is None:
+        return []
+    readings = Readings(solution.state, solution.space, grids, arguments, setup.sizes)
+    root = root_of(normal) / np.sqrt(variance)
+    fitted = root[:, :-1] @ narrowed(root, prior_of(solution, readings))
+    left = root - fitted @ (fitted.T @ root)
+    found, total = [], max(float(left[:, -1] @ left[:, -1]), 1e-300)
+    spare = (normal.count - weights_used(solution)) * min(total / normal.count, 1)
+    for gap, (name, grid) in zip(gaps, grids.items(), strict=True):
+        for terms in _families(grid, gap):
+            columns = readings.columns[name]
+            size = np.linalg.norm(root[:, columns] @ terms, axis=0) + 1e-300
+            directions, strengths, _ = np.linalg.svd(left[:, columns] @ terms / size, full_matrices=False)
+            count = int(np.sum(strengths > 1e-4))
+            share = min(float(np.sum((left[:, -1] @ directions[:, :count]) ** 2)) / total, 1 - 1e-9)
+            if 0 < count < spare:  # against the noise that would be left with the term in place
+                ratio = share / (1 - share) * total * (1 - count / spare) / count
+                p = fdtrc(count, min(freedom, max(spare - count, freedom / 2)), ratio)
+                merit = -total * np.log1p(-share) - 4 * (count + bool(gap.factor or gap.variable == "t"))
+                found.append(Finding(gap, float(p), share, merit))
+    return sorted((replace(one, p=min(one.p * len(found), 1.0)) for one in found), key=lambda one: -one.merit)

@@ -1,0 +1,99 @@
+"""A fit cut into parts, its runs or the halves of a single run, each of which may have weights of its own."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ...fitting.estimators.equation_error import DerivativeProblem
+from ...fitting.estimators.multiple_shooting import TrajectoryProblem
+from ...fitting.estimators.segments import fitted_guides
+from ...fitting.prepare.observations import Run
+from ...fitting.solvers.parameters import State
+from ...fitting.solvers.problem import Solution, solution_at
+from ...model.model import joined
+from ...simulation.integrator import curve_arguments
+from ..reference import Reference
+
+
+@dataclass(frozen=True, eq=False)
+class Part:
+    """One part's own weights, and where it used each curve."""
+
+    label: str
+    state: State
+    arguments: Mapping[str, np.ndarray]
+
+
+def pieces_of(solution: Solution) -> tuple[list[str], list[tuple[int, np.ndarray, int]]]:
+    """The parts' labels, and each stretch of a run: the run's index, its rows and its part."""
+    problem, recordings = solution.problem, solution.problem.setup.observations.recordings
+    runs = problem.runs if isinstance(problem, TrajectoryProblem) else problem.setup.observations.runs
+    if len(recordings) > 1:
+        names = [recording.name for recording in recordings]
+        labels = [name if names.count(name) == 1 else f"run {at + 1}" for at, name in enumerate(names)]
+        return labels, [(at, np.arange(len(run.rows)), run.recording) for at, run in enumerate(runs)]
+    # The halves share the motion evenly, so that one is not the dead tail of a ring-down.
+    activity = [_activity(run) for run in runs]
+    halves = np.split(
+        np.cumsum(np.concatenate(activity)) > sum(map(np.sum, activity)) / 2,
+        np.cumsum([len(a) for a in activity])[:-1],
+    )
+    pieces = [(at, np.flatnonzero(half == part), part) for at, half in enumerate(halves) for part in (0, 1)]
+    return ["first half", "second half"], [piece for piece in pieces if len(piece[1]) > 2]
+
+
+def _activity(run: Run) -> np.ndarray:
+    values = np.where(run.trust > 0, run.measured, np.nan)[:, run.trust.any(axis=0)]
+    away = np.nan_to_num(np.abs(values - np.nanmedian(values, axis=0)) / (np.nanstd(values, axis=0) + 1e-300))
+    return away.mean(axis=1) + 0.1 * run.trust.any(axis=1)
+
+
+def in_parts(
+    solution: Solution, pieces: list[tuple[int, np.ndarray, int]], count: int, varying: Sequence[str]
+) -> Solution | None:
+    """With each part as a recording of its own, and these names free to differ between them."""
+    problem, setup, model = solution.problem, solution.problem.setup, solution.state.model
+    source = problem.runs if isinstance(problem, TrajectoryProblem) else setup.observations.runs
+    runs = tuple(replace(source[at].take(rows), recording=part) for at, rows, part in pieces)
+    recordings = setup.observations.recordings * (count // len(setup.observations.recordings))
+    # An empty name keeps a set of weights for each part even while they share everything.
+    assumed = replace(setup.assumed, varying=setup.assumed.varying | {"", *varying})
+    observations = replace(setup.observations, recordings=recordings, runs=runs)
+    weights = np.array([solution.state.for_recording(at) for at in range(count)])
+    if isinstance(problem, TrajectoryProblem):
+        paths = [path for _, path in fitted_guides(problem, solution.state)]
+        cuts = tuple(
+            np.flatnonzero(np.isin(rows, [rows[0], *problem.cuts[at]])[:-3])
+            if len(rows) > 3
+            else np.zeros(1, int)
+            for at, rows, _ in pieces
+        )
+        nodes = np.concatenate(
+            [paths[at][rows[own]] for (at, rows, _), own in zip(pieces, cuts, strict=True)]
+        )
+        setup = replace(setup, assumed=assumed, observations=observations)
+        return solution_at(replace(problem, setup=setup, runs=runs, cuts=cuts), State(model, weights, nodes))
+    estimates = tuple(
+        replace(
+            setup.estimates[at],
+            series={key: values[rows] for key, values in setup.estimates[at].series.items()},
+        )
+        for at, rows, _ in pieces
+    )
+    setup = replace(setup, assumed=assumed, observations=observations, estimates=estimates)
+    pointwise = DerivativeProblem.of(setup, State(model, weights))
+    return solution_at(replace(pointwise, spread=problem.spread, noise=problem.noise), State(model, weights))
+
+
+def parts_of(reference: Reference, labels: list[str]) -> list[Part]:
+    state, courses = reference.solution.state, reference.solution.problem.courses(reference.solution.state)
+    found = []
+    for at, label in enumerate(labels):
+        own = [
+            curve_arguments(state.model, state.weights[at], run.experiment, path)
+            for run, path in courses
+            if run.recording == at
+        ]
+        found.append(Part(label, State(state.model, state.weights[at : at + 1]), joined(own)))
+    return found

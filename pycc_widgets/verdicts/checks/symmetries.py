@@ -1,0 +1,131 @@
+"""Changes of the unknowns that leave the equations as they were.
+
+The equations are evaluated at arbitrary points, with arbitrary cubics for the free curves. A change that
+shows in none of them, up to a factor on an equation or new units for a hidden state, cannot show in any data.
+"""
+
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.linalg import null_space
+
+from ...fitting.prepare.scaling import written_out
+from ...model.assumptions import Assumptions
+from ...model.backends import NUMPY, Value
+from ...model.expression import Call, Name, evaluate
+from ...model.places import finite_rows
+from ...model.system import System
+from ...model.terms import monomials
+
+_NUDGE, _ROUNDING = 1e-5, 1e-7
+
+
+@dataclass(frozen=True)
+class Unknown:
+    """A "scalar", a "term" of a curve, or what the data cannot see: a "factor", a "unit" or a "zero"."""
+
+    kind: str
+    name: str
+    powers: tuple[int, ...] = ()
+
+
+class Equations:
+    def __init__(self, system: System, assumed: Assumptions, seen: Collection[str], seed: int) -> None:
+        self._system, self._assumed, random = system, assumed, np.random.default_rng(seed)
+        self._nodes = [written_out(node, assumed.curves) for node in system.relations(seen)]
+        delays = system.delay_scalars
+        hidden = [name for name, _ in system.states if not any(key.rstrip("'") == name for key in seen)]
+        self.unknowns = [
+            *(Unknown("scalar", name) for name in assumed.bounds if name not in {*assumed.fixed, *delays}),
+            *self._terms(),
+            *(Unknown("factor", str(at)) for at in range(len(system.dynamics))),
+            *(Unknown(kind, name) for name in hidden for kind in ("unit", "zero")),
+        ]
+        self.values = {u: random.uniform(0.4, 1.4) * (u.kind in ("scalar", "term")) for u in self.unknowns}
+        keys, count = (
+            ("t", *system.signals, *(entry.key for entry in system.inputs)),
+            2 * len(self.unknowns) + 24,
+        )
+        # On both sides of zero, and of any number written in the equations.
+        self._points = {
+            key: random.uniform(-1, 2, count) * random.choice([1, 1, 3, 12], count) for key in keys
+        }
+        self._points |= dict.fromkeys(delays, np.ones(count))
+
+    def _terms(self) -> Iterator[Unknown]:
+        for name, record in self._assumed.curves.items():
+            degree = 3 if record.form.degree is None else min(record.form.degree, 3)
+            degree = min(degree, 1) if len(record.arguments) > 2 else degree
+            for powers in () if record.is_formula else monomials(len(record.arguments), degree):
+                is_ruled_out = record.parity == -((-1) ** sum(powers)) or (
+                    record.sign == "dissipative" and not any(powers)
+                )
+                yield from () if is_ruled_out else [Unknown("term", name, powers)]
+
+    def _curve(self, name: str, arguments: list[Value], values: dict[Unknown, float]) -> Value:
+        if self._assumed.curves[name].period:
+            arguments = [np.sin(2 * np.pi * arguments[0] / self._assumed.curves[name].period)]
+        terms = ((u.powers, value) for u, value in values.items() if u.kind == "term" and u.name == name)
+        return sum(
+            value
+            * np.prod([a**p for a, p in zip(np.broadcast_arrays(*arguments), powers, strict=True)], axis=0)
+            for powers, value in terms
+        )
+
+    def _residuals(self, values: dict[Unknown, float]) -> np.ndarray:
+        """Of the equations, then of the stated values and starts."""
+        known = (
+            self._points | self._assumed.fixed | {u.name: v for u, v in values.items() if u.kind == "scalar"}
+        )
+        stated = dict(self._assumed.starts)
+        for table in (known, stated):
+            for key in (*self._system.variables, *self._system.highest):
+                if key in table:
+                    table[key] = table[key] * (1 + values.get(Unknown("unit", key.rstrip("'")), 0))
+                    table[key] = table[key] + values.get(Unknown("zero", key), 0)
+
+        def curve(call: Call, arguments: list[Value]) -> Value:
+            return self._curve(call.name, arguments, values)
+
+        found = [
+            evaluate(node, NUMPY, known, curve) * (1 + values.get(Unknown("factor", str(at)), 0))
+            + 0 * known["t"]
+            for at, node in enumerate(self._nodes)
+        ]
+        for name, record in self._assumed.curves.items():
+            for value in record.values:
+                call = Call(name, tuple(Name(f" {at}") for at in range(len(value.point))))
+                places = {
+                    f" {at}": x + value.order * np.array([-0.1, 0.1]) for at, x in enumerate(value.point)
+                }
+                ends = evaluate(
+                    written_out(call, self._assumed.curves), NUMPY, known | places, curve
+                ) + np.zeros(2)
+                found.append(np.diff(ends) if value.order else ends[:1])
+        return np.concatenate([*found, list(stated.values())])
+
+    def silent(self) -> np.ndarray:
+        """(unknowns, changes) that show nowhere. Scalars and terms change by shares of themselves."""
+        # The arbitrary cubics must meet stated zeros, or scaling them would seem to break those.
+        for name, record in self._assumed.curves.items():
+            if any(not (value.value or value.order or any(value.point)) for value in record.values):
+                self.unknowns = [
+                    u for u in self.unknowns if u.name != name or u.kind != "term" or any(u.powers)
+                ]
+        self.values = {u: self.values[u] for u in self.unknowns}
+        with np.errstate(all="ignore"):
+            sides = [
+                [self._residuals(self.values | {u: v + side * (v or 1)}) for side in (_NUDGE, -_NUDGE)]
+                for u, v in self.values.items()
+            ]
+            table = (
+                np.array([up - down for up, down in sides]).T / (np.abs(sides[0][0]) + 1)[:, None] / _NUDGE
+            )
+        table = finite_rows(table)
+        if len(table) < 2 * len(self.unknowns):
+            return np.zeros((len(self.unknowns), 0))
+        table = table / np.maximum(np.abs(table).max(axis=1, keepdims=True), 1)
+        lengths = np.linalg.norm(table, axis=0)
+        lengths[lengths < _ROUNDING] = np.inf
+        return null_space(table / lengths, _ROUNDING) / np.where(np.isfinite(lengths), lengths, 1)[:, None]

@@ -1,0 +1,1 @@
+"""Tests of a hypothesis: a fit with it against a fit without."""

@@ -1,0 +1,95 @@
+"""Whether the data allow a hypothesis: a fit with it against a fit without, on one footing."""
+
+import threading
+from dataclasses import replace
+
+from ...fitting.result import fit_of
+from ...fitting.runtime import Budget
+from ..assessment import Assessment, assess
+from ..reference import Reference, reference_of
+from ..verdict import Verdict, chance, percent
+from .effect_size import Departure, departure
+from .f_test import DOUBTFUL, FAILS, Evidence, contest, enriched
+
+# If a departure of this share of the curve or scalar would have gone unseen, the data cannot tell.
+BLIND = 0.5
+
+
+def compared(free: Assessment, constrained: Assessment, stop: threading.Event) -> Verdict:
+    if constrained.fit.setup.assumed.varying > free.fit.setup.assumed.varying:
+        return _of_variation(constrained, free, stop)
+    found, change = _weighed(free, constrained, stop)
+    before, after = map(percent, found.misfits)
+    cost = f"The residual goes from {before} to {after} of the signal ({chance(found.p)})."
+    outcome = Verdict("pass", "", "", change.effect, found.p, change.names)
+    if found.p < FAILS:
+        slight = change.effect < 0.02 and found.misfits[1] < 1.1 * found.misfits[0]
+        advice = (
+            "The effect is small, so it may still serve as an approximation." if slight else "Leave it out."
+        )
+        return replace(
+            outcome, outcome="fail", reason=f"The data rule it out. {change.words} {cost}", advice=advice
+        )
+    doubt = _doubt(free.reference(stop), found, change)
+    if doubt is not None and _only_anchors(free, constrained, change, stop):
+        reason = "The data cannot tell: it sets a scale or a constant that a convention set before."
+        return replace(outcome, outcome="undecided", reason=reason, advice="Keep it if you know it to hold.")
+    if doubt is not None:
+        return replace(
+            outcome, outcome="undecided", reason=f"{doubt[0]} {change.words} {cost}", advice=doubt[1]
+        )
+    return replace(outcome, reason=f"The data allow it. {change.words} {cost}", advice="You can assume it.")
+
+
+def _only_anchors(free: Assessment, held: Assessment, change: Departure, stop: threading.Event) -> bool:
+    """No amount of data would judge a hypothesis that only takes a convention's place."""
+    one, other = free.direct(stop), held.direct(stop)
+    is_replaced = len(held.fit.setup.conventions) < len(free.fit.setup.conventions)
+    return is_replaced and change.unseen > BLIND and one.state.weights.size == other.state.weights.size
+
+
+def _doubt(free: Reference, found: Evidence, change: Departure) -> tuple[str, str] | None:
+    """Why a hypothesis that did not fail has not passed, and what to do about it."""
+    if free.is_far_off:
+        return "Even without it the model misses the data.", "Mend the skeleton first; see the fit check."
+    if change.unseen > BLIND:
+        size = percent(change.unseen) if change.unseen < 10 else "almost any size"
+        unseen = f"a departure of {size} would fit as well"
+        return f"The data cannot tell: {unseen}.", "Record more, with less noise or over a wider range."
+    if change.straddles:
+        return "The data cannot tell: the 95% interval lies on both sides of the bound.", "Record more."
+    if found.p < DOUBTFUL:
+        return "The data lean against it.", "Another run would settle it."
+    return None
+
+
+def _of_variation(varying: Assessment, shared: Assessment, stop: threading.Event) -> Verdict:
+    """This hypothesis frees weights, so it holds if the data rule out doing without it."""
+    found, change = _weighed(varying, shared, stop)
+    after, before = map(percent, found.misfits)
+    cost = f"{change.words} The residual goes from {before} to {after} of the signal ({chance(found.p)})."
+    outcome = Verdict(
+        "pass", f"The runs do differ. {cost}", "You can assume it.", change.effect, found.p, change.names
+    )
+    if found.p < FAILS:
+        return outcome
+    if (doubt := _doubt(varying.reference(stop), found, change)) is not None:
+        reason = doubt[0].replace("against it", "towards it").replace("without it", "with it")
+        return replace(outcome, outcome="undecided", reason=f"{reason} {cost}", advice=doubt[1])
+    return replace(outcome, outcome="fail", reason=f"The runs agree. {cost}", advice="Leave it out.")
+
+
+def _weighed(free: Assessment, constrained: Assessment, stop: threading.Event) -> tuple[Evidence, Departure]:
+    reference, own = free.reference(stop), constrained.direct(stop).solution
+    assert own is not None
+    change = departure(free, constrained, stop)
+    if change.is_met:
+        return Evidence(1.0, (free.direct(stop).misfit, own.misfit)), change
+    found, before = contest(reference, own, change.names, stop), free.direct(stop).misfit
+    if found.p >= FAILS and (richer := enriched(reference, own, change.names, stop)) is not None:
+        again = contest(reference_of(richer, stop), own, change.names, stop)
+        if again.p < found.p:
+            found, before = again, min(before, richer.misfit)
+            change = departure(assess(fit_of(richer, Budget(1, 1))), constrained, stop)
+    # As the user's own fits have them, unless the contest found a better one.
+    return replace(found, misfits=(before, min(own.misfit, max(found.misfits[1], before)))), change

@@ -1,0 +1,122 @@
+"""A constrained model against a free one, on the same samples and under the same noise."""
+
+import threading
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import partial
+from operator import add
+
+import numpy as np
+from scipy.special import fdtrc
+
+from ...fitting.noise.colour import FLOOR
+from ...fitting.selection.dictionary import allows
+from ...fitting.selection.terms import complexity, edited
+from ...fitting.solvers.parameters import State
+from ...fitting.solvers.problem import Solution, solution_at
+from ...model.families import Expansion
+from ...model.terms import Power
+from ..reference import Reference, moved, optimised
+from ..score import weights_spent
+
+FAILS, DOUBTFUL = 0.025, 0.05
+# A free curve's terms were the best of many, which is worth about this many independent tries.
+_TRIES = 3
+# Without noise, residuals are systematic, and all of them together are worth this many samples.
+_SYSTEMATIC = 10
+# A term that gains less than this in chi-square cannot make a hypothesis fail.
+_PROMISING = 3.5
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """The misfits are the residuals' sizes as shares of the signal, without the hypothesis and with it."""
+
+    p: float
+    misfits: tuple[float, float]
+
+
+def evidence(
+    free: Reference, constrained: Solution | None, freed: float, tries: float = 1, penalty: float = 0
+) -> Evidence:
+    """`constrained` is under the free fit's weighting, with `freed` fewer weights."""
+    weighting, own = free.weighting, free.solution
+    if constrained is None:
+        return Evidence(0.0, (own.misfit, np.inf))
+    misfits = own.misfit, constrained.misfit
+    deviance = constrained.normal.cost - own.normal.cost + penalty
+    if free.is_noiseless:
+        ratio = (misfits[1] ** 2 + FLOOR**2) / (misfits[0] ** 2 + FLOOR**2)
+        deviance, freed = min(deviance, _SYSTEMATIC * np.log(ratio)), 1
+    freed = max(freed, 1)
+    p = fdtrc(freed, weighting.freedom, max(deviance, 0) / freed)
+    return Evidence(float(1 - (1 - p) ** tries if p > 1e-9 else p * tries), misfits)
+
+
+def contest(free: Reference, own: Solution, subjects: tuple[str, ...], stop: threading.Event) -> Evidence:
+    shapes, price = free.solution.state.model.named, np.log(free.solution.normal.count)
+    tries = _TRIES if any(shapes[name].record.grows for name in subjects if name in shapes) else 1
+
+    def merit(solution: Solution) -> float:
+        return solution.normal.cost + price * weights_spent(solution)
+
+    def judged(best: Solution | None) -> Evidence:
+        freed = weights_spent(free.solution) - weights_spent(best or own)
+        # Terms that were grown only to make up for the hypothesis count against it.
+        grown = [complexity(one.problem.setup, one.state) for one in (best or own, free.solution)]
+        return evidence(free, best, freed, tries, price * max(min(grown[0] - grown[1], -freed), 0))
+
+    best = None
+    for state in _rivals(free.solution.state, own.state, subjects):
+        if (start := moved(own, free.solution, state)) is not None:
+            best = min(filter(None, (best, optimised(start, stop))), key=merit)
+        if judged(best).p > DOUBTFUL:
+            break
+    return judged(best)
+
+
+def enriched(
+    free: Reference, own: Solution, subjects: tuple[str, ...], stop: threading.Event
+) -> Solution | None:
+    """The free fit with a square or a cube that the hypothesis forbids, if that gains much.
+
+    A fit asks more of a new term than a test should, above all where the noise is correlated.
+    """
+    solution, found = free.solution, []
+    for name, shape in solution.state.model.named.items():
+        if name in subjects and shape.record.grows and len(shape.span) == 1 and not shape.record.period:
+            assert isinstance(shape.family, Expansion)
+            rival = own.state.model.named[name]
+            for term in (Power((degree,)) for degree in range(4)):
+                is_forbidden = (
+                    not allows(rival, term)
+                    if rival.record.grows
+                    else term.exponents[0] > (rival.record.form.degree or 0)
+                )
+                if is_forbidden and allows(shape, term) and term not in shape.family.terms:
+                    added = partial(add, [(term, [0.0])])
+                    start = solution_at(solution.problem, edited(solution.state, name, added))
+                    found += [optimised(start, stop, 4)] if start else []
+    best = min(found, key=lambda one: one.normal.cost, default=solution)
+    return best if solution.normal.cost - best.normal.cost > _PROMISING else None
+
+
+def _rivals(free: State, constrained: State, subjects: tuple[str, ...]) -> Iterator[State]:
+    """The constrained fit, then with those of the free fit's terms that suit, lest its search was unlucky."""
+    yield constrained
+    for borrowed in ([n for n in free.model.named if n not in subjects], list(free.model.named)):
+        state = constrained
+        for name in borrowed:
+            mine, theirs = constrained.model.named[name], free.model.named[name]
+            is_alike = mine.record.form == theirs.record.form and mine.record.period == theirs.record.period
+            if (
+                mine.record.grows
+                and is_alike
+                and mine.centre == theirs.centre
+                and mine.family != theirs.family
+            ):
+                is_own = len(free.weights) == len(state.weights) and name not in subjects
+                weights = free.of(name) if is_own else free.of(name).mean(axis=0)
+                state = state.with_curve(replace(theirs, record=mine.record), weights)
+        if state is not constrained:
+            yield state

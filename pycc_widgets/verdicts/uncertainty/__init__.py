@@ -1,0 +1,1 @@
+"""Standard errors, intervals and bands, from a Gaussian approximation of the posterior."""

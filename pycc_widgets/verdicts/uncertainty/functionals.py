@@ -1,0 +1,97 @@
+"""Scalars and values of curves, as linear readings of the weights and of the probes that follow them."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from ...fitting.solvers.autodiff import weight_slopes
+from ...fitting.solvers.parameters import State
+from ...fitting.solvers.perturbations import Grids
+from ...fitting.solvers.space import Space
+from ...model.backends import NUMPY
+from ...model.places import finite_rows
+from .omitted_terms import folded, probe_values
+
+_TYPICAL = 41
+# A curve or scalar that comes out near zero is judged against this share of its dimensional size.
+_LEAST_SIZE = 0.1
+
+
+def typical(samples: np.ndarray) -> np.ndarray:
+    """A few of the places (count, arguments) where a curve was used, as dense as the data."""
+    samples = finite_rows(samples)
+    ordered = np.sort(samples, axis=0) if samples.shape[1] == 1 else samples
+    return (
+        ordered[((np.arange(_TYPICAL) + 0.5) * len(samples) / _TYPICAL).astype(int)]
+        if len(samples)
+        else samples
+    )
+
+
+def of_run(rows: np.ndarray, run: int | None) -> np.ndarray:
+    """A run's own row, or all the rows whose mean stands for the runs."""
+    return rows if run is None or len(rows) == 1 else rows[run : run + 1]
+
+
+def curve_values(state: State, name: str, points: np.ndarray, run: int | None = None) -> np.ndarray:
+    weights = of_run(state.of(name), run).mean(axis=0)
+    with np.errstate(all="ignore"):
+        return state.model.named[name](NUMPY, list(points.T), weights) + np.zeros(len(points))
+
+
+def rms(values: np.ndarray) -> float:
+    return float(np.sqrt(np.mean(np.square(values)))) if np.size(values) else 0.0
+
+
+@dataclass(frozen=True, eq=False)
+class Readings:
+    """Rows have a column for each weight of the `space`, then for each function of the `grids`."""
+
+    state: State
+    space: Space
+    grids: Grids
+    arguments: Mapping[str, np.ndarray]
+    sizes: Mapping[str, float]
+
+    @cached_property
+    def columns(self) -> dict[str, np.ndarray]:
+        firsts = np.cumsum([self.space.size, *map(len, self.grids.values())])
+        return {name: np.arange(firsts[at], firsts[at + 1]) for at, name in enumerate(self.grids)}
+
+    @property
+    def width(self) -> int:
+        return self.space.size + sum(map(len, self.grids.values()))
+
+    def scalar(self, name: str, run: int | None = None) -> tuple[np.ndarray, np.ndarray]:
+        """Its value (1,) and row (1, width)."""
+        at, row = self.state.model.scalars.index(name), np.zeros((1, self.width))
+        places = of_run(self.space.index, run)[:, at]
+        np.add.at(row[0], places, 1 / len(places))
+        return of_run(self.state.weights, run)[:, at].mean(keepdims=True), row
+
+    def curve(self, name: str, points: np.ndarray, run: int | None = None) -> tuple[np.ndarray, np.ndarray]:
+        """Its values (points,) and rows (points, width)."""
+        shape, rows = self.state.model.named[name], np.zeros((len(points), self.width))
+        slopes = weight_slopes(shape, points, of_run(self.state.of(name), run).mean(axis=0)).T
+        every = of_run(self.space.index, run)[:, self.state.model.slots[name]]
+        for places in every:
+            rows[:, places] += slopes / len(every)
+        if name in self.grids:
+            rows[:, self.columns[name]] = probe_values(self.grids[name], folded(shape, points))
+        return curve_values(self.state, name, points, run), rows
+
+    def subject(self, name: str, run: int | None = None) -> tuple[np.ndarray, np.ndarray]:
+        """A scalar, or a curve at its typical places."""
+        is_curve = name in self.state.model.named
+        return self.curve(name, typical(self.arguments[name]), run) if is_curve else self.scalar(name, run)
+
+    def size(self, name: str) -> float:
+        """What its errors are large or small against."""
+        model = self.state.model
+        if name in model.named:
+            values = curve_values(self.state, name, typical(self.arguments[name]))
+        else:
+            values = self.state.weights[:, model.scalars.index(name)]
+        return max(rms(values), _LEAST_SIZE * self.sizes[name])

@@ -1,0 +1,76 @@
+"""The changes of a free curve that its error bars allow for, beyond those of the terms that it has."""
+
+import numpy as np
+
+from ...fitting.solvers.perturbations import Basis
+from ...fitting.solvers.problem import Solution
+from ...model.families import Expansion
+from ...model.places import span_of
+from .functionals import Readings, curve_values, typical
+from .omitted_terms import Omissions, is_power, probe_values
+
+# A term that the fit left out is expected to be about this many standard errors tall.
+_TALLNESS = 2.0
+# The width, as a share of the range, over which a chosen kink or step might really be rounded.
+_BLUR = 0.06
+# So many of the ways in which candidates would change a curve are fitted outright, this freely.
+_ADMITTED, _HEIGHT = 2, 10.0
+
+
+def adapted(root: np.ndarray, factor: np.ndarray, terms: np.ndarray) -> np.ndarray:
+    """With the weights moved to make room for each term."""
+    return terms - factor @ ((root[:, :-1] @ factor).T @ (root[:, :-1] @ terms))
+
+
+def likeliest(
+    readings: Readings, name: str, made_room: np.ndarray, terms: np.ndarray, odds: np.ndarray
+) -> np.ndarray:
+    """(width, a few): the main ways in which the candidates would change the curve."""
+    places = readings.arguments[name]
+    (low, high), *others = span_of(places)
+    places = typical(places) if others else np.linspace(low, high, 60)[:, None]
+    changes = np.nan_to_num(readings.curve(name, places)[1]) @ made_room * np.sqrt(odds)
+    family = readings.state.model.named[name].family
+    # A curve that needed more than plain powers is probably none of the terms on offer.
+    count = _ADMITTED + (isinstance(family, Expansion) and not all(map(is_power, family.terms)))
+    return _HEIGHT * (terms * np.sqrt(odds)) @ np.linalg.svd(changes, full_matrices=False)[2][:count].T
+
+
+def blurred(solution: Solution, readings: Readings, name: str, omissions: Omissions) -> np.ndarray:
+    """(width, 1): what would round off the curve's kinks and steps, which may be its terms' doing."""
+    if isinstance(grid := omissions.probe, Basis):
+        return np.zeros((readings.width, 0))
+    nudges = np.linspace(-2.5, 2.5, 21)
+    shares = np.exp(-(nudges**2) / 2)
+    places = grid[:, None] + _BLUR * np.ptp(span_of(readings.arguments[name])) * nudges
+    values = curve_values(solution.state, name, places.reshape(-1, 1)).reshape(places.shape)
+    change = np.nan_to_num(values @ shares / shares.sum() - values[:, len(nudges) // 2])
+    return mended(solution, readings, name, omissions, 2 * change[:, None])
+
+
+def mended(
+    solution: Solution, readings: Readings, name: str, omissions: Omissions, changes: np.ndarray
+) -> np.ndarray:
+    """Changes of a curve (probe's functions, any) as (width, any), made to keep its stated values."""
+    shape, columns = solution.state.model.named[name], readings.columns[name]
+    terms = np.zeros((readings.width, changes.shape[1]))
+    points, factors = solution.space.conditions.functionals(shape)
+    if len(points):
+        rows, plain = factors @ probe_values(omissions.probe, points), omissions.terms[:, omissions.plain]
+        changes = changes - plain @ np.linalg.lstsq(rows @ plain, rows @ changes, rcond=1e-8)[0]
+    terms[columns] = changes
+    return terms
+
+
+def left_out(root: np.ndarray, chosen: np.ndarray, terms: np.ndarray, odds: np.ndarray) -> np.ndarray:
+    """Each term, with the chosen weights adapted to it, at its likely height times the root of its chance.
+
+    So a term counts as far as the residuals hint at it, or the data could not have shown it.
+    """
+    terms, residual = adapted(root, chosen, terms), root[:, -1]
+    effects = root[:, :-1] @ terms
+    precisions = np.sum(effects**2, axis=0) + 1
+    shrink, evidence = _TALLNESS**2 / (1 + _TALLNESS**2), (residual @ effects) ** 2 / precisions
+    logs = np.log(odds * np.sqrt(1 - shrink)) + shrink * evidence / 2
+    chances = np.exp(logs - np.logaddexp.reduce(np.append(logs, 0)))
+    return terms * np.sqrt(chances * shrink * (1 + shrink * evidence) / precisions)

@@ -1,0 +1,105 @@
+"""The terms that a free curve might have had, and that its fit did not choose."""
+
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from ...fitting.selection.dictionary import allows, offers
+from ...fitting.solvers.perturbations import Basis, add_probe
+from ...model.backends import NUMPY
+from ...model.families import symmetric_term
+from ...model.places import finite_rows
+from ...model.shape import Shape
+from ...model.terms import Harmonic, Power, Term, monomials
+
+_MOST_MONOMIALS, _RIDGES = 40, 24
+_SMOOTHNESS = 1.5
+# The grid goes on past the data, by these shares of their range, for simulations that stray.
+_BEYOND = np.geomspace(0.03, 3.0, 8)
+
+
+@dataclass(frozen=True, eq=False)
+class Omissions:
+    """`terms` (probe's functions, candidates) are of order one. `odds` sum to 1; `plain` are powers."""
+
+    probe: np.ndarray | Basis
+    terms: np.ndarray
+    odds: np.ndarray
+    plain: np.ndarray
+
+
+def is_power(term: Term) -> bool:
+    return isinstance(term, Power) and not term.signed
+
+
+def probe_values(probe: np.ndarray | Basis, points: np.ndarray) -> np.ndarray:
+    """(points, the probe's functions), for points (count, arguments)."""
+    table = np.zeros((len(probe), len(points)))
+    add_probe(table, probe, points, np.ones(len(points)))
+    return table.T
+
+
+def evidenced(shape: Shape, samples: np.ndarray) -> np.ndarray:
+    """The places (count, arguments) that the data or the hypotheses speak of."""
+    stated = np.reshape([value.point for value in shape.record.values], (-1, samples.shape[1]))
+    places = np.vstack([finite_rows(samples), stated])
+    return folded(shape, np.vstack([places, -places]) if shape.record.parity else places)
+
+
+def folded(shape: Shape, points: np.ndarray) -> np.ndarray:
+    period = shape.record.period
+    return (points + period / 2) % period - period / 2 if period else points
+
+
+def omissions_of(shape: Shape, samples: np.ndarray) -> Omissions | None:
+    samples = finite_rows(samples)
+    if not shape.record.grows or not len(samples) or not np.ptp(samples, axis=0).all():
+        return None
+    if samples.shape[1] > 1:
+        return _of_several(shape)
+    inner = _nodes(shape, np.vstack([samples, evidenced(shape, samples)])[:, 0])
+    width = inner[-1] - inner[0]
+    grid = np.concatenate([inner[0] - width * _BEYOND[::-1], inner, inner[-1] + width * _BEYOND])
+    menu, z = list(offers(shape, shape.scaled([inner])[0])), shape.scaled([grid[:, None]])
+    if not menu:
+        return None
+    zeros, counts = np.zeros((len(grid), 1)), np.array([offer.inner.shape[1] for offer in menu])
+    terms = [symmetric_term(o.term, shape.record.parity, NUMPY, z, list(o.inner)) + zeros for o in menu]
+    plain = [at < 4 and (is_power(o.term) or isinstance(o.term, Harmonic)) for at, o in enumerate(menu)]
+    table = np.hstack(terms)
+    within = table[len(_BEYOND) : -len(_BEYOND)]
+    table = table / np.maximum(np.abs(within).max(axis=0), 1)
+    # A broad term is likelier than a narrow one. A line's roughness is 1.
+    rises = np.diff(within, axis=0) / np.maximum(np.ptp(within, axis=0), 1e-300)
+    roughness = np.maximum(width / np.diff(inner) @ rises**2, 1)
+    odds = np.repeat(1 / counts, counts) / roughness**_SMOOTHNESS
+    return Omissions(grid, table, odds / odds.sum(), np.repeat(plain, counts))
+
+
+def _nodes(shape: Shape, places: np.ndarray) -> np.ndarray:
+    """Even, then where the samples crowd, at stated values, and finely about zero, where friction steps."""
+    low, high = places.min(), places.max()
+    fine = np.geomspace(1e-3, 0.02, 4) * (high - low)
+    stated = [0.0, *(value.point[0] for value in shape.record.values)]
+    nodes = [np.linspace(low, high, 49), np.quantile(places, np.linspace(0, 1, 8)), fine, -fine, stated]
+    found = np.unique(np.concatenate(nodes).clip(low, high))
+    return found[np.append(True, np.diff(found) > 1e-6 * (high - low))]
+
+
+def _of_several(shape: Shape) -> Omissions:
+    count = len(shape.span)
+    powers = [term for term in map(Power, monomials(count, 3)) if allows(shape, term)][:_MOST_MONOMIALS]
+    ridges = np.random.default_rng(0).normal(size=(count + 1, _RIDGES)) * np.resize([0.7, 2.0], _RIDGES)
+    total = len(powers) + _RIDGES
+    plain = np.append([sum(term.exponents) <= 1 for term in powers], np.zeros(_RIDGES)).astype(bool)
+    basis = Basis(total, partial(_surfaces, shape, powers, ridges))
+    return Omissions(basis, np.eye(total), np.full(total, 1 / total), plain)
+
+
+def _surfaces(shape: Shape, powers: list[Power], ridges: np.ndarray, points: np.ndarray) -> np.ndarray:
+    z = np.column_stack(shape.scaled(list(points.T)))
+    steps = np.tanh(z @ ridges[:-1] + ridges[-1])
+    if shape.record.parity:
+        steps = (steps + shape.record.parity * np.tanh(ridges[-1] - z @ ridges[:-1])) / 2
+    return np.column_stack([*(term(NUMPY, list(z.T), []) + np.zeros(len(z)) for term in powers), steps])

@@ -1,0 +1,145 @@
+"""How far the weights, and the terms that were left out, could be from the reference."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ...errors import FitError
+from ...fitting.solvers.problem import Normal, Solution
+from ...fitting.solvers.projection import keeping
+from ...model.families import Expansion
+from ..reference import Reference
+from .functionals import Readings, rms
+from .model_averaging import adapted, blurred, left_out, likeliest, mended
+from .omitted_terms import omissions_of
+
+# What the data say nothing about is taken to be known to this many times its size.
+VAGUE = 300.0
+# Such a standard error, as a multiple of the size, comes from that and not from any data.
+UNDETERMINED = VAGUE / 30
+# A combination is loose if its standard error passes this share of its size.
+LOOSE = 0.5
+
+
+@dataclass(frozen=True, eq=False)
+class TradeOff:
+    """`moves` is how each curve or scalar changes along it, over its size, for one standard error."""
+
+    error: float
+    moves: dict[str, np.ndarray]
+
+
+@dataclass(frozen=True, eq=False)
+class Posterior:
+    """`factor` (width, any) times its transpose is the covariance, about the reference plus `shift`."""
+
+    readings: Readings
+    factor: np.ndarray
+    shift: np.ndarray
+    trade_offs: tuple[TradeOff, ...]
+
+    def error(self, rows: np.ndarray) -> np.ndarray:
+        return np.linalg.norm(rows @ self.factor, axis=1)
+
+
+def root_of(normal: Normal) -> np.ndarray:
+    """R with RᵀR the reduced gram, less the rounding that would pass for information."""
+    scales = np.sqrt(np.diag(normal.gram)) + 1e-150
+    values, vectors = np.linalg.eigh(normal.reduced(0.0)[0] / np.outer(scales, scales))
+    is_real = values > 1e-12 * values[-1]
+    return (vectors[:, is_real] * np.sqrt(values[is_real])).T * scales
+
+
+def narrowed(root: np.ndarray, prior: np.ndarray) -> np.ndarray:
+    """The factor of a covariance after the data, given that before them, (columns, any)."""
+    table = root[:, : len(prior)] @ prior
+    if not table.size:
+        return prior
+    _, strengths, directions = np.linalg.svd(np.vstack([table, np.eye(prior.shape[1])]), full_matrices=False)
+    return prior @ directions.T / strengths
+
+
+def prior_of(solution: Solution, readings: Readings) -> np.ndarray:
+    """(width, any): the steps that keep the hypotheses. Bounds on scalars are left to their intervals."""
+    space, model = solution.space, solution.state.model
+    vector, widths = space.vector(solution.state), np.zeros(model.size)
+    widths[: len(model.scalars)] = [VAGUE * readings.size(name) for name in model.scalars]
+    for name, shape in model.named.items():
+        if shape.family is not None:
+            widths[model.slots[name]] = 1.0
+        if isinstance(shape.family, Expansion):
+            widths[model.slots[name][shape.family.amplitudes]] = VAGUE
+    each = np.zeros(space.size)
+    each[space.index] = widths
+    is_held = (vector <= space.low) | (vector >= space.high)
+    is_held[space.index[:, : len(model.scalars)]] = False
+    basis = np.diag(each)[:, space.movable & ~is_held]
+    basis = basis @ keeping(solution.equalities @ basis)
+    return np.pad(basis, ((0, readings.width - space.size), (0, 0)))
+
+
+def posterior_of(reference: Reference) -> Posterior:
+    solution, model = reference.solution, reference.solution.state.model
+    every = {name: omissions_of(shape, reference.arguments[name]) for name, shape in model.named.items()}
+    omitted = {name: found for name, found in every.items() if found is not None}
+    grids = {name: found.probe for name, found in omitted.items()}
+    readings = Readings(
+        solution.state, solution.space, grids, reference.arguments, solution.problem.setup.sizes
+    )
+    normal = solution.problem.linearise(solution.state, solution.space, grids) if grids else solution.normal
+    if normal is None:
+        raise FitError("The model cannot be evaluated on its data.")
+    root, prior = root_of(normal), prior_of(solution, readings)
+    chosen = narrowed(root, prior)
+    terms = {
+        name: mended(solution, readings, name, found, readings.size(name) * found.terms)
+        for name, found in omitted.items()
+    }
+    admitted = [
+        likeliest(readings, name, adapted(root, chosen, terms[name]), terms[name], o.odds)
+        for name, o in omitted.items()
+    ]
+    admitted += [blurred(solution, readings, name, o) for name, o in omitted.items()]
+    wide = narrowed(root, np.hstack([prior, *admitted])) if admitted else chosen
+    parts = [wide, *(left_out(root, wide, terms[name], found.odds) for name, found in omitted.items())]
+    plain = [VAGUE * terms[name][:, found.plain] for name, found in omitted.items()]
+    factor = np.hstack(parts)
+    loose, trade_offs = _loose(
+        readings, factor, narrowed(root, np.hstack([prior, *plain])) if plain else chosen
+    )
+    factor = np.hstack([factor, loose])
+    return Posterior(
+        readings,
+        np.transpose(np.linalg.qr(factor.T, "r")) if factor.size else factor,
+        _best(root, wide) - _best(root, chosen),
+        trade_offs,
+    )
+
+
+def _best(root: np.ndarray, factor: np.ndarray) -> np.ndarray:
+    """The step that lowers the cost most, within the span of a factor."""
+    return -factor @ ((root[:, :-1] @ factor).T @ root[:, -1])
+
+
+def _loose(
+    readings: Readings, known: np.ndarray, widest: np.ndarray
+) -> tuple[np.ndarray, tuple[TradeOff, ...]]:
+    """Combinations that the data leave open, even by low powers that the fit has pruned.
+
+    Also what they add to the `known` factor.
+    """
+    model, rows = readings.state.model, {}
+    free = [name for name, shape in model.named.items() if shape.family is not None]
+    for name in (*model.scalars, *free):
+        rows[name] = readings.subject(name)[1] / readings.size(name)
+    table = np.vstack([np.zeros((0, readings.width)), *(row / len(row) ** 0.5 for row in rows.values())])
+    if not table.size or not widest.size:
+        return widest[:, :0], ()
+    mixes, errors, directions = np.linalg.svd(np.nan_to_num(table) @ widest, full_matrices=False)
+    count = int(np.sum(errors > LOOSE))
+    steps, covered = widest @ directions[:count].T, np.sum((mixes[:, :count].T @ table @ known) ** 2, axis=1)
+    found = []
+    for error, step in zip(errors, steps.T, strict=False):
+        moves = {name: row @ step for name, row in rows.items()}
+        found.append(TradeOff(float(error), {n: m for n, m in moves.items() if rms(m) > 0.03 * error}))
+    return steps * np.sqrt(np.maximum(1 - covered / errors[:count] ** 2, 0)), tuple(found)

@@ -1,0 +1,159 @@
+"""Bands on a simulation: the errors of the model and of its start, carried along by their sensitivities."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+import torch
+
+from ...fitting.estimators.pointwise import Points
+from ...fitting.noise.colour import FLOOR, correlated
+from ...fitting.prepare.observations import Run
+from ...fitting.result import Fit
+from ...fitting.solvers.parameters import State
+from ...fitting.solvers.perturbations import Basis, probes_along
+from ...simulation.compiling import compile_model
+from ...simulation.integrator import Accuracy, Experiment, Integrator, delays, known_along
+from ...simulation.solving import SPARE_STEPS, free_run
+from ..assessment import Assessment
+from ..weighting import channels_of
+from .bands import Errors, margins, remoteness
+from .functionals import Readings, of_run
+
+# Sensitivities are held for this many rows at a time.
+_ROWS = 2048
+
+
+@dataclass(frozen=True, eq=False)
+class Course:
+    """A simulation's `values` (rows reached, signals). Its start came from `opening` (rows, signals)."""
+
+    weights: np.ndarray
+    experiment: Experiment
+    values: np.ndarray
+    opening: np.ndarray
+
+
+def margins_of(assessment: Assessment, course: Course) -> np.ndarray:
+    """(2, rows reached, signals): to the band's ends. Infinite from where the reference cannot follow."""
+    errors, fit, values = assessment.errors(), assessment.fit, course.values
+    if errors is None or not len(values):
+        return np.full((2, *values.shape), np.nan)
+    state, n = errors.posterior.readings.state, len(fit.setup.system.variables)
+    owners = [at for at, weights in enumerate(fit.state.weights) if np.array_equal(weights, course.weights)]
+    run = owners[0] if owners else None
+    weights, experiment = of_run(state.weights, run).mean(axis=0), course.experiment
+    experiment = replace(experiment, times=experiment.times[: len(values)])
+    accuracy = Accuracy(fit.setup.state_sizes, 1e-7, floor=1e-2)
+    path = free_run(state.model, weights, experiment, values[0, :n], accuracy).values
+    factor, found = _factor(errors, run), np.full((2, *values.shape), np.nan)
+    with np.errstate(all="ignore"):
+        if n:
+            tables = _sensitivities(errors.posterior.readings, weights, experiment, path, accuracy)
+        else:
+            tables = iter([_static(errors.posterior.readings, fit, weights, experiment, path)])
+        first, start, shift = 0, np.zeros((n, factor.shape[1] + n)), np.zeros(n)
+        for table in tables:
+            rows, own = slice(first, first + len(table)), table[..., :n]
+            effects = np.pad(table[..., n:] @ factor, ((0, 0), (0, 0), (0, n)))
+            if first == 0 and n and len(course.opening):
+                start, shift = _start(assessment, course, own, effects, path)
+            effects += own @ start
+            offsets = path[rows] + own @ shift + effects[..., 0] - values[rows]
+            found[:, rows] = margins(np.linalg.norm(effects[..., 1:], axis=2), offsets, errors.freedom)
+            first += len(table)
+    return np.where(np.isnan(found), np.array([-np.inf, np.inf])[:, None, None], found)
+
+
+def _factor(errors: Errors, run: int | None) -> np.ndarray:
+    """(one set of weights + probes, any), led by the shift. A new run may differ as the training runs do."""
+    readings = errors.posterior.readings
+    factor = np.column_stack([errors.posterior.shift, errors.posterior.factor])
+    space, weights = readings.space, readings.state.weights
+    parts = [np.vstack([factor[of_run(space.index, run)].mean(axis=0), factor[space.size :]])]
+    if run is None and len(weights) > 1:
+        scatter = (weights - weights.mean(axis=0)).T / np.sqrt(len(weights) - 1)
+        parts.append(np.pad(scatter, ((0, readings.width - space.size), (0, 0))))
+    for name, grid in readings.grids.items():
+        if not isinstance(grid, Basis):
+            unseen, middle = remoteness(readings, name, grid[:, None]), np.nanmedian(readings.arguments[name])
+            sides = np.zeros((len(parts[0]), 2))
+            rows = readings.columns[name] - space.size + weights.shape[1]
+            sides[rows] = unseen[:, None] * np.column_stack([grid < middle, grid >= middle])
+            parts.append(sides)
+    return np.hstack(parts)
+
+
+def _sensitivities(
+    readings: Readings, weights: np.ndarray, experiment: Experiment, path: np.ndarray, accuracy: Accuracy
+) -> Iterator[np.ndarray]:
+    """(rows, signals, start + weights + probes), a stretch at a time, chained from the first row."""
+    model, times = readings.state.model, experiment.times
+    n, compiled = len(model.system.variables), compile_model(model, sensitivities=True)
+    probes = probes_along(readings.grids, model, weights, experiment, np.nan_to_num(path))
+    integrator = Integrator(model, weights, experiment, accuracy, compiled, probes)
+    knots = np.concatenate(
+        [[], *(s.knots + lag for s, lag in zip(experiment.inputs, delays(model, weights), strict=True))]
+    )
+    carried, signals = np.eye(n, integrator.columns), range(path.shape[1])
+    for first in range(0, len(times), _ROWS):
+        last = min(first + _ROWS, len(times) - 1)
+        # Stopping at every knot of the inputs, no pulse is stepped over.
+        stops = np.union1d(times[first : last + 1], knots[(knots > times[first]) & (knots < times[last])])
+        if not np.isfinite(path[first, :n]).all():
+            return
+        trace = integrator.run(
+            np.array([[0, len(stops) - 1]]), path[None, first, :n], signals, SPARE_STEPS, stops
+        )
+        rows = np.searchsorted(stops, times[first : last + 1])
+        own = trace.jacobian[rows[rows < len(trace.values)]]
+        table = own[..., :n] @ carried
+        table[..., n:] += own[..., n:]
+        yield table[:_ROWS]
+        if len(table) <= _ROWS:
+            return
+        carried = table[-1, :n]
+
+
+def _static(
+    readings: Readings, fit: Fit, weights: np.ndarray, experiment: Experiment, path: np.ndarray
+) -> np.ndarray:
+    """The same for a model without states."""
+    model = readings.state.model
+    known = known_along(model, weights, experiment, path)
+    run = Run(0, np.arange(len(path)), experiment, path, path, path)
+    points = Points(0, ((run, experiment.times),), fit.setup.pace)
+    nodes = [node for _, node in model.system.outputs]
+    series = {key: torch.tensor(values) for key, values in known.items()}
+    tables = points.tables(series, State(model, weights[None]), nodes, readings.grids)
+    return np.array([table[:-1] for table, _ in tables]).transpose(2, 0, 1)
+
+
+def _start(
+    assessment: Assessment, course: Course, own: np.ndarray, effects: np.ndarray, path: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """How an estimated start follows the model's errors and the noise, and the reference's own start."""
+    setup, reference = assessment.fit.setup, assessment.reference()
+    signals, n = setup.system.signals, own.shape[2]
+    colours = dict(zip(channels_of(reference.solution.problem), reference.weighting.colours, strict=True))
+    count = min(len(course.opening), len(own))
+    is_seen = np.isfinite(course.opening[:count] + path[:count])
+    # A signal that training never saw is taken to be as noisy, for its size, as those that it did.
+    share = max(reference.solution.misfit, FLOOR)
+    noise = np.array(
+        [colours[key].scatter if key in colours else share * setup.sizes[key] for key in signals]
+    )
+    is_free = [setup.assumed.starts.get(key) != course.values[0, at] for at, key in enumerate(signals[:n])]
+    prior = setup.state_spreads * is_free
+    table = (own[:count] * prior / noise[:, None])[is_seen]
+    inverse = np.linalg.inv(table.T @ table + np.eye(n))
+    gains = np.zeros((n, *is_seen.shape))
+    gains[:, is_seen] = prior[:, None] * inverse @ table.T
+    covariance = np.outer(prior, prior) * (inverse @ inverse)
+    for at, key in enumerate(signals):
+        stages = colours[key].stages if key in colours else ()
+        covariance += gains[..., at] @ correlated(gains[..., at].T, stages)
+    start = -np.tensordot(gains / noise, effects[:count], 2)
+    values, vectors = np.linalg.eigh(covariance)
+    start[:, -n:] = vectors * np.sqrt(values.clip(min=0))
+    return start, np.tensordot(gains / noise, np.nan_to_num(course.opening[:count] - path[:count]), 2)
