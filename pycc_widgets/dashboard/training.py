@@ -10,7 +10,7 @@ from ipywidgets import HTML
 
 from ..data import Recording
 from ..errors import PyccError
-from ..fitting.settings import FitSettings
+from ..fitting import FitSettings
 from ..study import Job, Progress, Study, Trial
 from .guidance import lack
 from .laws import laws_of

@@ -1,1 +1,117 @@
-"""From a model and recordings to fitted weights. Only the modules that train import PyTorch."""
+"""From a model and recordings to fitted parameters. Other packages import from here alone."""
+
+from .estimators.equation_error import EquationErrorProblem
+from .estimators.multiple_shooting import ShootingProblem
+from .estimators.pinn.collocation import Layout
+from .estimators.pinn.losses import PinnProblem
+from .estimators.pinn.networks import LocalNetwork
+from .estimators.pointwise import Points
+from .estimators.segments import even_cuts, fitted_paths
+from .estimators.weighting import trusting
+from .initial_state import estimate_start
+from .lazy_torch import torch
+from .noise.autoregression import autocovariance, gain, whiten
+from .noise.colour import FLOOR, Colour, colour_of, correlated, whitened
+from .noise.outliers import scatter_of
+from .prepare.derivatives import Estimates
+from .prepare.inputs import InputChoices, InputSamples, input_samples
+from .prepare.observations import Observations, Run, clock, measurements, unwrapped, without_spikes
+from .prepare.scaling import written_out
+from .prepare.setup import Setup, with_numbers
+from .prepare.smoothing import smooth
+from .result import Fit, fit_of
+from .runtime import Budget, relayed, run_to_end, single_threaded
+from .selection.dictionary import allows, candidates
+from .selection.stepwise import finish, grow, prune
+from .selection.terms import complexity, edited
+from .settings import ENGINES, METHODS, OPTIMIZERS, FitSettings
+from .solvers.autodiff import weight_jacobian
+from .solvers.levenberg_marquardt import free_directions, levenberg_marquardt
+from .solvers.parameters import Parameters
+from .solvers.perturbations import Basis, Grids, add_perturbation, perturbations_along
+from .solvers.problem import MotionProblem, NormalEquations, Problem, Solution, Step, Steps, solution_at
+from .solvers.projection import keeping
+from .solvers.space import ParameterSpace
+from .training.conservation import loosened, tightened
+from .training.continuation import USUAL, placed
+from .training.refit import with_formula
+from .training.shooting import shoot
+from .training.train import train
+
+__all__ = [
+    "ENGINES",
+    "FLOOR",
+    "METHODS",
+    "OPTIMIZERS",
+    "USUAL",
+    "Basis",
+    "Budget",
+    "Colour",
+    "EquationErrorProblem",
+    "Estimates",
+    "Fit",
+    "FitSettings",
+    "Grids",
+    "InputChoices",
+    "InputSamples",
+    "Layout",
+    "LocalNetwork",
+    "MotionProblem",
+    "NormalEquations",
+    "Observations",
+    "ParameterSpace",
+    "Parameters",
+    "PinnProblem",
+    "Points",
+    "Problem",
+    "Run",
+    "Setup",
+    "ShootingProblem",
+    "Solution",
+    "Step",
+    "Steps",
+    "add_perturbation",
+    "allows",
+    "autocovariance",
+    "candidates",
+    "clock",
+    "colour_of",
+    "complexity",
+    "correlated",
+    "edited",
+    "estimate_start",
+    "even_cuts",
+    "finish",
+    "fit_of",
+    "fitted_paths",
+    "free_directions",
+    "gain",
+    "grow",
+    "input_samples",
+    "keeping",
+    "levenberg_marquardt",
+    "loosened",
+    "measurements",
+    "perturbations_along",
+    "placed",
+    "prune",
+    "relayed",
+    "run_to_end",
+    "scatter_of",
+    "shoot",
+    "single_threaded",
+    "smooth",
+    "solution_at",
+    "tightened",
+    "torch",
+    "train",
+    "trusting",
+    "unwrapped",
+    "weight_jacobian",
+    "whiten",
+    "whitened",
+    "with_formula",
+    "with_numbers",
+    "without_spikes",
+    "written_out",
+]

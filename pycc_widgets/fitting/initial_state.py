@@ -22,11 +22,11 @@ def estimate_start(
     fit: Fit, weights: np.ndarray, window: Run, channels: tuple[str, ...], is_trained_on: bool
 ) -> np.ndarray:
     """Stated starts hold for the training runs, and elsewhere for states that `window` does not measure."""
-    setup, model = fit.setup, fit.state.model
+    setup, model = fit.setup, fit.parameters.model
     system, spreads = model.system, setup.state_spreads
     if not system.states:
         return np.zeros(0)
-    seen = [key for at, key in enumerate(channels) if window.trust[:, at].any()]
+    seen = [key for at, key in enumerate(channels) if window.sample_weights[:, at].any()]
     unseen = [
         key for key in system.variables if not any(other.rstrip("'") == key.rstrip("'") for other in seen)
     ]
@@ -66,7 +66,7 @@ def estimate_start(
     def residuals(shift: np.ndarray) -> np.ndarray:
         run = free_run(model, weights, window.experiment, start_at(shift), accuracy, spare_steps=_SPARE_STEPS)
         values = run.values[:, columns]
-        misses = ((values - window.measured) * window.trust / noise)[window.trust > 0]
+        misses = ((values - window.measured) * window.sample_weights / noise)[window.sample_weights > 0]
         return np.append(np.nan_to_num(misses, nan=1e8).clip(-1e8, 1e8), _TRUST_IN_GUESS * (shift - 1))
 
     found = least_squares(residuals, np.ones(free.sum()), diff_step=1e-5, ftol=1e-6, xtol=1e-8, max_nfev=30)

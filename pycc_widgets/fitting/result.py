@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -12,11 +11,8 @@ from .prepare.observations import Run
 from .prepare.setup import Setup
 from .runtime import Budget
 from .selection.extrapolation import levelled
-from .solvers.parameters import State
+from .solvers.parameters import Parameters
 from .solvers.problem import MotionProblem, Problem, Solution
-
-if TYPE_CHECKING:
-    from .solvers.problem import Solution
 
 _POOR = 0.4
 _HOLD_WORDS = {
@@ -35,7 +31,7 @@ class Fit:
     """
 
     setup: Setup
-    state: State
+    parameters: Parameters
     method: str
     status: str
     misfit: float
@@ -48,7 +44,7 @@ class Fit:
 
     @cached_property
     def conserved(self) -> Mapping[str, float]:
-        return drifts(self.setup, self.state, zip(self.runs, self.paths, strict=True))
+        return drifts(self.setup, self.parameters, zip(self.runs, self.paths, strict=True))
 
     def notes(self) -> Iterator[str]:
         setup, seen = self.setup, self.setup.observations
@@ -71,10 +67,10 @@ class Fit:
         yield from dict.fromkeys(note for recording in seen.recordings for note in recording.notes)
         if hidden := [name for name, _ in setup.system.states if name not in seen.channels]:
             yield f"No column holds {', '.join(hidden)}, so the model's own estimate stands in."
-        for name in seen.drives[0].holds if setup.system.states else ():
-            ways = dict.fromkeys(_HOLD_WORDS[drive.holds[name]] for drive in seen.drives)
+        for name in seen.input_records[0].holds if setup.system.states else ():
+            ways = dict.fromkeys(_HOLD_WORDS[drive.holds[name]] for drive in seen.input_records)
             yield f"{name} was taken as {' or '.join(ways)}."
-            if count := sum(drive.spiked.get(name, 0) for drive in seen.drives):
+            if count := sum(drive.spiked.get(name, 0) for drive in seen.input_records):
                 yield f"Spikes in {name} that were left out, as the system did not respond: {count:,}."
         yield from self._unused_rows()
 
@@ -85,7 +81,9 @@ class Fit:
             yield f"The first {seen.skipped:.3g} of each run is unused: the delayed input is unknown there."
         elif blank := total - sum(int(np.isfinite(run.measured).any(axis=1).sum()) for run in seen.runs):
             yield f"{blank:,} of {total:,} rows could not be used, because values were missing."
-        if outliers := sum(int(np.sum(np.isfinite(run.measured) & (run.trust == 0))) for run in self.runs):
+        if outliers := sum(
+            int(np.sum(np.isfinite(run.measured) & (run.sample_weights == 0))) for run in self.runs
+        ):
             yield f"Samples distrusted as outliers and left out: {outliers:,}."
         if gaps := len(seen.runs) - len(seen.recordings):
             yield f"The inputs have {gaps} long gap(s); the state was estimated afresh after each."
@@ -95,25 +93,27 @@ def status_of(converged: bool, budget: Budget) -> str:
     return "stopped" if budget.stopped else "converged" if converged else "not converged"
 
 
-def fit_at(problem: Problem, state: State, misfit: float, status: str, budget: Budget) -> Fit:
-    runs, paths = zip(*problem.courses(state), strict=True)
-    arguments = problem.arguments(state)
+def fit_at(problem: Problem, parameters: Parameters, misfit: float, status: str, budget: Budget) -> Fit:
+    runs, paths = zip(*problem.trajectories(parameters), strict=True)
+    arguments = problem.arguments(parameters)
     noise = {}
     if isinstance(problem, MotionProblem):
-        channels, signals = problem.setup.observations.channels, problem.setup.system.signals
+        channels, signals = problem.setup.channels, problem.setup.system.signals
         at = list(map(signals.index, channels))
         misses = np.concatenate(
             [
-                np.where(run.trust > 0, (path[:, at] - run.measured) * run.trust, np.nan)
+                np.where(run.sample_weights > 0, (path[:, at] - run.measured) * run.sample_weights, np.nan)
                 for run, path in zip(runs, paths, strict=True)
             ]
         )
         scatter = np.sqrt(np.nansum(misses**2, axis=0) / np.maximum(np.isfinite(misses).sum(axis=0), 1))
         noise = dict(zip(channels, scatter.tolist(), strict=True))
     found = (problem.method, status, misfit, runs, paths, noise, arguments, budget.used)
-    return Fit(problem.setup, levelled(state, arguments), *found, None)
+    return Fit(problem.setup, levelled(parameters, arguments), *found, None)
 
 
 def fit_of(solution: Solution, budget: Budget) -> Fit:
     problem, status = solution.problem, status_of(solution.converged and not budget.spent, budget)
-    return replace(fit_at(problem, solution.state, solution.step.misfit, status, budget), solution=solution)
+    return replace(
+        fit_at(problem, solution.parameters, solution.step.misfit, status, budget), solution=solution
+    )

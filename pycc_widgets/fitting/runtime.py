@@ -12,12 +12,14 @@ from typing import TypeVar
 from numba import config
 from threadpoolctl import ThreadpoolController
 
+from .lazy_torch import torch
+
 Old = TypeVar("Old")
 New = TypeVar("New")
 Result = TypeVar("Result")
 
 
-def silently(steps: Generator[object, None, Result]) -> Result:
+def run_to_end(steps: Generator[object, None, Result]) -> Result:
     """The result, without showing the steps."""
     try:
         while True:
@@ -103,8 +105,6 @@ def single_threaded() -> Iterator[None]:
 
     The counts belong to the whole process, so the first job sets them and the last restores them.
     """
-    import torch  # it loads on first use
-
     with _lock:
         threads = torch.get_num_threads()
         limits = _blas().limit(limits=1)

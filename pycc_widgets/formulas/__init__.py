@@ -1,6 +1,6 @@
 """From a fitted curve to a ranked list of formulas. The search itself, in finder.py, needs PyTorch."""
 
-from ..fitting.settings import ENGINES
+from ..fitting import ENGINES
 from .candidate import Candidate, SearchProgress
 from .settings import LOSSES, OPERATORS, SearchError, SearchSettings
 

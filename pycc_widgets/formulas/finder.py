@@ -7,9 +7,7 @@ import time
 from collections.abc import Generator
 from dataclasses import replace
 
-from ..fitting.result import Fit
-from ..fitting.runtime import Budget, relayed
-from ..fitting.solvers.problem import Solution
+from ..fitting import Budget, Fit, Solution, relayed
 from ..model.sentences import Form
 from .candidate import Candidate, SearchProgress
 from .ranking.listing import candidates, provisional
@@ -60,7 +58,7 @@ def find(
     yield (weighing := SearchProgress("Weighing the data"))
     reweighting = under_loss(fit.solution, settings.loss, Budget(sys.maxsize, math.inf, stop))
     solution = yield from relayed(reweighting, lambda _: weighing)
-    record = fit.state.model.named[curve].record
+    record = fit.parameters.model.named[curve].record
     rules = Rules(
         replace(record, form=Form(curve)) if any_form else record,
         with_runs(evidence_for(solution, curve), solution, curve),

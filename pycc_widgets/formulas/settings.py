@@ -7,7 +7,7 @@ from numbers import Integral, Real
 from types import MappingProxyType
 
 from ..errors import PyccError
-from ..fitting.settings import ENGINES
+from ..fitting import ENGINES
 
 LOSSES = ("squared", "absolute", "huber")
 # PySR runs operator names as Julia code, so they come from this list and from nowhere else.

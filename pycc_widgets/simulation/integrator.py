@@ -51,7 +51,7 @@ class Accuracy:
 
 
 @dataclass(frozen=True, eq=False)
-class Probes:
+class Perturbations:
     """Extra columns of sensitivities, curve by curve in the order of `grids`.
 
     They are hat functions on a curve's grid, unless its sites have `tables` (times, functions).
@@ -123,7 +123,7 @@ def curve_arguments(
 
 
 class Integrator:
-    """One model at one set of weights. With `probes`, even empty ones, it gives sensitivities."""
+    """One model at one set of weights. With `perturbations`, even empty ones, it gives sensitivities."""
 
     def __init__(
         self,
@@ -132,14 +132,18 @@ class Integrator:
         experiment: Experiment,
         accuracy: Accuracy,
         compiled: Compiled | None = None,
-        probes: Probes | None = None,
+        perturbations: Perturbations | None = None,
     ) -> None:
         self._compiled = compiled or compile_model(model, sensitivities=False)
         self._experiment, self._accuracy = experiment, accuracy
         code, system = self._compiled.layout, model.system
         n, stages = code.variables, int(STAGES.max())
-        self.columns = 0 if probes is None else n + model.size + sum(map(len, probes.grids.values()))
-        grids, tables, entries = (probes or Probes({})).packed(self._compiled.sites, n + model.size)
+        self.columns = (
+            0 if perturbations is None else n + model.size + sum(map(len, perturbations.grids.values()))
+        )
+        grids, tables, entries = (perturbations or Perturbations({})).packed(
+            self._compiled.sites, n + model.size
+        )
         own = n + model.size + stages * len(entries) if len(entries) else self.columns
         arguments = np.zeros(self._compiled.argument_count)
         at = 1 + n + code.highest + 2 * code.inputs
@@ -158,7 +162,7 @@ class Integrator:
             is_shifted=np.array([entry.delay is not None for entry in system.inputs], bool),
             grids=grids,
             tables=tables,
-            probes=entries,
+            perturbations=entries,
             results=np.zeros((stages, self._compiled.result_count)),
             inverses=np.zeros((stages, n, 2 * n)),
             rates=np.zeros((stages, n)),

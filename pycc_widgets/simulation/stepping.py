@@ -44,7 +44,9 @@ class Work(NamedTuple):
     is_shifted: np.ndarray  # (inputs,) whether each has a delay, even one of zero
     grids: np.ndarray  # every probed site's nodes, end to end
     tables: np.ndarray  # (nodes, functions), for the sites that have tables
-    probes: np.ndarray  # (probed sites, 6): site, first node, nodes, first column, first row, functions
+    perturbations: (
+        np.ndarray
+    )  # (probed sites, 6): site, first node, nodes, first column, first row, functions
     results: np.ndarray  # (stages, compiled results)
     inverses: np.ndarray  # (stages, variables, 2 * variables)
     rates: np.ndarray  # (stages, variables)
@@ -257,10 +259,20 @@ def _differentiate(
 
 
 @_compiled
-def _spread(code: Layout, work: Work, stage: int, probe: int, effects: np.ndarray, into: np.ndarray) -> None:
+def _spread(
+    code: Layout, work: Work, stage: int, perturbation: int, effects: np.ndarray, into: np.ndarray
+) -> None:
     """Add to each row of `into` its effect times the probe's functions, where this stage has its site."""
-    site, first, count = work.probes[probe, 0], work.probes[probe, 1], work.probes[probe, 2]
-    column, row, functions = work.probes[probe, 3], work.probes[probe, 4], work.probes[probe, 5]
+    site, first, count = (
+        work.perturbations[perturbation, 0],
+        work.perturbations[perturbation, 1],
+        work.perturbations[perturbation, 2],
+    )
+    column, row, functions = (
+        work.perturbations[perturbation, 3],
+        work.perturbations[perturbation, 4],
+        work.perturbations[perturbation, 5],
+    )
     place = work.results[stage, _slopes_of(code, code.variables + code.rows) + site]
     grid, low, high = work.grids[first : first + count], 0, count - 1
     while high - low > 1:
@@ -283,12 +295,12 @@ def _advance_tangents(code: Layout, work: Work, method: int, step: float) -> Non
     Those are its start, the weights, and a nudge to each probed site at each stage.
     """
     n, tangents, rates, last = code.variables, work.tangents, work.tangent_rates, STAGES[method] - 1
-    columns, probes = tangents.shape[2], len(work.probes)
+    columns, perturbations = tangents.shape[2], len(work.perturbations)
     for stage in range(last + 1):
         for i in range(n):
             for q in range(columns):
-                tangents[0, i, q] = 0.0 if probes else work.carried[0, i, q]
-            if probes:
+                tangents[0, i, q] = 0.0 if perturbations else work.carried[0, i, q]
+            if perturbations:
                 tangents[0, i, i] = 1.0
             for j in range(stage):
                 factor = step * COEFFICIENTS[method, stage, j]
@@ -298,9 +310,9 @@ def _advance_tangents(code: Layout, work: Work, method: int, step: float) -> Non
         for i in range(n if is_implicit or stage < last else 0):
             into, source = tangents[1, i] if is_implicit else rates[stage, i], work.sources[i]
             _differentiate(code, work, stage, source, tangents[0], into)
-            for probe in range(probes if source >= n else 0):
-                at = _slopes_of(code, source) + n + code.weights + work.probes[probe, 0]
-                into[n + code.weights + stage * probes + probe] += work.results[stage, at]
+            for perturbation in range(perturbations if source >= n else 0):
+                at = _slopes_of(code, source) + n + code.weights + work.perturbations[perturbation, 0]
+                into[n + code.weights + stage * perturbations + perturbation] += work.results[stage, at]
         for i in range(n if is_implicit else 0):
             for q in range(columns):
                 rates[stage, i, q] = 0.0
@@ -308,17 +320,17 @@ def _advance_tangents(code: Layout, work: Work, method: int, step: float) -> Non
                 factor = work.inverses[stage, i, n + j]
                 for q in range(columns):
                     rates[stage, i, q] += factor * tangents[1, j, q]
-    factor, ended = step * COEFFICIENTS[method, last, last], tangents[0] if probes else work.carried[0]
+    factor, ended = step * COEFFICIENTS[method, last, last], tangents[0] if perturbations else work.carried[0]
     for i in range(n):
         for q in range(columns):
             ended[i, q] = tangents[0, i, q] + (factor * rates[last, i, q] if factor else 0.0)
-    if probes:
+    if perturbations:
         _carry_on(code, work, last + (method == IMPLICIT))
 
 
 @_compiled
 def _carry_on(code: Layout, work: Work, stages: int) -> None:
-    n, own, carried, probes = code.variables, work.tangents[0], work.carried, len(work.probes)
+    n, own, carried, perturbations = code.variables, work.tangents[0], work.carried, len(work.perturbations)
     for i in range(n):
         for q in range(carried.shape[2]):
             carried[1, i, q] = 0.0
@@ -332,8 +344,15 @@ def _carry_on(code: Layout, work: Work, stages: int) -> None:
         for q in range(n, n + code.weights):
             carried[0, i, q] += own[i, q]
     for stage in range(stages):
-        for probe in range(probes):
-            _spread(code, work, stage, probe, own[:, n + code.weights + stage * probes + probe], carried[0])
+        for perturbation in range(perturbations):
+            _spread(
+                code,
+                work,
+                stage,
+                perturbation,
+                own[:, n + code.weights + stage * perturbations + perturbation],
+                carried[0],
+            )
 
 
 @_compiled
@@ -445,9 +464,9 @@ def integrate(
             for index in range(jacobian.shape[1] if jacobian.size else 0):
                 signal, into = channels[index], jacobian[filled, index : index + 1]
                 _differentiate(code, work, 0, signal, carried, into[0])
-                for probe in range(len(work.probes) if signal >= n else 0):
-                    at = _slopes_of(code, signal) + n + code.weights + work.probes[probe, 0]
-                    _spread(code, work, 0, probe, work.results[0, at : at + 1], into)
+                for perturbation in range(len(work.perturbations) if signal >= n else 0):
+                    at = _slopes_of(code, signal) + n + code.weights + work.perturbations[perturbation, 0]
+                    _spread(code, work, 0, perturbation, work.results[0, at : at + 1], into)
             filled += 1
             while time < end:
                 stop = _next_stop(code, work, time + margin, end)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from ..data import Recording
 from ..display import listing, table
 from ..errors import FitError, PyccError, UnknownName
-from ..fitting.runtime import single_threaded
+from ..fitting import single_threaded
 from ..verdicts import Assessment, Stopped, Verdict
 from ..verdicts.assessment import NEVER
 from .curve import curves_of
@@ -91,7 +91,9 @@ class Checks(Mapping[str, Verdict]):
         from ..verdicts.checks.invariance import invariance
 
         verdict, parts = invariance(self._assessment, stop)
-        return replace(verdict, parts={p.label: dict(curves_of(p.state, (), p.arguments)) for p in parts})
+        return replace(
+            verdict, parts={p.label: dict(curves_of(p.parameters, (), p.arguments)) for p in parts}
+        )
 
     def _simulation(self, stop: threading.Event) -> Verdict:
         from ..verdicts.checks.prediction import prediction

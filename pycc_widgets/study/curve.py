@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 
 from ..display import paragraphs
 from ..errors import PyccError
-from ..fitting.solvers.parameters import State
+from ..fitting import Parameters
 from ..model.backends import NUMPY
 from ..model.expression import to_text
 from ..model.families import Expansion
@@ -158,13 +158,15 @@ class Curve:
 
 
 def curves_of(
-    state: State,
+    parameters: Parameters,
     varying: Collection[str],
     samples: Mapping[str, np.ndarray],
     assessment: Assessment | None = None,
 ) -> Mapping[str, Curve]:
     found = {}
-    for name, shape in state.model.named.items():
+    for name, shape in parameters.model.named.items():
         varies = name in varying or any(scalar in varying for scalar in shape.record.form.scalars)
-        found[name] = Curve(shape, state.of(name)[: None if varies else 1], samples.get(name), assessment)
+        found[name] = Curve(
+            shape, parameters.of(name)[: None if varies else 1], samples.get(name), assessment
+        )
     return MappingProxyType(Named(found))

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..errors import PyccError, TextError
-from ..fitting.result import Fit
+from ..fitting import Fit
 from ..model.backends import NUMPY
 from ..model.expression import Name, evaluate, unknowns
 from ..model.parsing import parse_expression
@@ -37,7 +37,7 @@ def experiment(
     start = np.array([_numbers(given[key], f"The start of {key}", ()) for key in system.variables])
     sources = _by_name(inputs, system.input_names, "inputs", {})
     signals = tuple(signal_of(entry.name, sources[entry.name], times) for entry in system.inputs)
-    weights = fit.state.weights.mean(axis=0)
+    weights = fit.parameters.weights.mean(axis=0)
     return simulate(
         fit, weights, Experiment(float(times[0]), times - times[0], signals), times, start, solver
     )

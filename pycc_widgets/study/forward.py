@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 import numpy as np
 import pandas as pd
 
-from ..fitting.result import Fit
+from ..fitting import Fit
 from ..model.places import finite_rows, span_of
 from ..simulation.integrator import Accuracy, Experiment, curve_arguments, inputs_along
 from ..simulation.solving import FreeRun, free_run
@@ -23,14 +23,14 @@ def accuracy_of(fit: Fit) -> Accuracy:
 def run_forward(
     fit: Fit, weights: np.ndarray, experiment: Experiment, start: np.ndarray, solver: str
 ) -> FreeRun:
-    return free_run(fit.state.model, weights, experiment, start, accuracy_of(fit), solver)
+    return free_run(fit.parameters.model, weights, experiment, start, accuracy_of(fit), solver)
 
 
 def simulate(
     fit: Fit, weights: np.ndarray, experiment: Experiment, times: np.ndarray, start: np.ndarray, solver: str
 ) -> Simulation:
     """`times` are the experiment's, on the user's clock."""
-    model, run = fit.state.model, run_forward(fit, weights, experiment, start, solver)
+    model, run = fit.parameters.model, run_forward(fit, weights, experiment, start, solver)
     columns = {"t": times, **dict(zip(model.system.signals, run.values.T, strict=True))}
     frame = pd.DataFrame(columns | inputs_along(model, weights, experiment))
     if run.status != "ok":
@@ -56,7 +56,7 @@ def _ending(run: FreeRun, time: float) -> str:
 
 def _excursions(fit: Fit, arguments: Mapping[str, np.ndarray]) -> Iterator[tuple[str, float, str]]:
     """Each curve that was used beyond its domain, for what share of the time, and a sentence on it."""
-    for name, shape in fit.state.model.named.items():
+    for name, shape in fit.parameters.model.named.items():
         values = finite_rows(arguments[name])
         low, high = np.array(span_of(fit.arguments[name])).T
         if shape.record.parity and len(low) == 1 and low[0] <= 0 <= high[0]:  # each side stands for both

@@ -5,29 +5,27 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 
-from ..fitting.prepare.observations import Run
-from ..fitting.prepare.setup import Setup
-from ..fitting.solvers.parameters import State
+from ..fitting import Parameters, Run, Setup
 from ..model.backends import NUMPY, Value
 from ..model.expression import Call, calls
 from ..simulation.integrator import known_along
-from .courses import Courses
+from .trajectories import Courses
 
 _MOST_POINTS = 600
 
 
-def parity(setup: Setup, state: State, courses: Courses) -> Mapping[str, pd.DataFrame]:
+def parity(setup: Setup, parameters: Parameters, courses: Courses) -> Mapping[str, pd.DataFrame]:
     """The signals are the smoothed samples, which owe nothing to the model; failing those, the fit's own."""
     system, rows = setup.system, sum(len(run.rows) for run, _ in courses)
-    relations = system.relations(setup.observations.channels)
+    relations = system.relations(setup.channels)
     found: dict[str, list[np.ndarray]] = {name: [] for name in system.curves}
     for run, path in courses:
         some = np.arange(0, len(run.rows), -(-rows // _MOST_POINTS))
-        run, weights = run.take(some), state.for_recording(run.recording)
-        known = known_along(state.model, weights, run.experiment, _smoothed(setup, run, path[some]))
+        run, weights = run.take(some), parameters.for_recording(run.recording)
+        known = known_along(parameters.model, weights, run.experiment, _smoothed(setup, run, path[some]))
         for relation in relations:
             for site in calls(relation):
-                size = state.model.named[site.name].size
+                size = parameters.model.named[site.name].size
 
                 def nudged(
                     call: Call, _: list[Value], value: Value, site: Call = site, by: float = size
@@ -35,9 +33,9 @@ def parity(setup: Setup, state: State, courses: Courses) -> Mapping[str, pd.Data
                     return value + 1e-4 * by * (call == site)
 
                 with np.errstate(all="ignore"):
-                    value_of = state.model.evaluator(NUMPY, known, weights)
+                    value_of = parameters.model.evaluator(NUMPY, known, weights)
                     miss, value = value_of(relation) + 0 * run.times, value_of(site) + 0 * run.times
-                    slope = (state.model.evaluator(NUMPY, known, weights, nudged)(relation) - miss) / (
+                    slope = (parameters.model.evaluator(NUMPY, known, weights, nudged)(relation) - miss) / (
                         1e-4 * size
                     )
                     # Where a curve hardly acts, as friction at rest, the data imply nothing about it.
@@ -51,7 +49,7 @@ def parity(setup: Setup, state: State, courses: Courses) -> Mapping[str, pd.Data
 
 
 def _smoothed(setup: Setup, run: Run, path: np.ndarray) -> np.ndarray:
-    for whole, estimates in zip(setup.observations.runs, setup.estimates, strict=True):
+    for whole, estimates in zip(setup.runs, setup.estimates, strict=True):
         if whole.recording == run.recording and whole.rows[0] <= run.rows[0] <= whole.rows[-1]:
             seen = estimates.stack(setup.system.signals)[np.searchsorted(whole.rows, run.rows)]
             return np.where(np.isfinite(seen), seen, path)

@@ -7,12 +7,12 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from ..fitting.solvers.problem import Step
+from ..fitting import Step
 from ..model.assumptions import Assumptions
-from .courses import Courses, by_recording
 from .curve import Curve, curves_of
 from .parity import parity
 from .scalar import Scalar, scalars_of
+from .trajectories import Courses, by_recording
 
 
 @dataclass(frozen=True)
@@ -26,8 +26,8 @@ class Moment:
 
     @classmethod
     def of(cls, step: Step) -> "Moment":
-        names = step.state.model.scalars
-        values = step.state.weights[:, : len(names)].mean(axis=0).tolist()
+        names = step.parameters.model.scalars
+        values = step.parameters.weights[:, : len(names)].mean(axis=0).tolist()
         return cls(step.stage, step.misfit, step.parts, dict(zip(names, values, strict=True)))
 
 
@@ -54,20 +54,20 @@ class Progress:
 
     @cached_property
     def curves(self) -> Mapping[str, Curve]:
-        return curves_of(self.step.state, self.assumed.varying, {})
+        return curves_of(self.step.parameters, self.assumed.varying, {})
 
     @cached_property
     def scalars(self) -> Mapping[str, Scalar]:
         fitted = {
             name: bounds
             for name, bounds in self.assumed.bounds.items()
-            if name in self.step.state.model.scalars
+            if name in self.step.parameters.model.scalars
         }
-        return scalars_of(self.step.state, replace(self.assumed, bounds=fitted))
+        return scalars_of(self.step.parameters, replace(self.assumed, bounds=fitted))
 
     @cached_property
     def _courses(self) -> Courses:
-        return self.step.problem.courses(self.step.state) if self.step.problem else []
+        return self.step.problem.trajectories(self.step.parameters) if self.step.problem else []
 
     @cached_property
     def states(self) -> tuple[pd.DataFrame, ...]:
@@ -81,7 +81,9 @@ class Progress:
 
     @cached_property
     def parity(self) -> Mapping[str, pd.DataFrame]:
-        return parity(self.step.problem.setup, self.step.state, self._courses) if self.step.problem else {}
+        return (
+            parity(self.step.problem.setup, self.step.parameters, self._courses) if self.step.problem else {}
+        )
 
     def __repr__(self) -> str:
         return f"<Progress: {self.stage}, step {len(self.moments)}, misfit {self.misfit:.3g}>"

@@ -9,10 +9,7 @@ import pandas as pd
 
 from ..data import Recording
 from ..errors import PyccError
-from ..fitting.initial_state import estimate_start
-from ..fitting.prepare.inputs import drive_of
-from ..fitting.prepare.observations import Run, clock, measurements, unwrapped, without_spikes
-from ..fitting.result import Fit
+from ..fitting import Fit, Run, clock, estimate_start, input_samples, measurements, unwrapped, without_spikes
 from .forward import run_forward, simulate
 from .simulation import Simulation
 
@@ -73,19 +70,21 @@ def replay(fit: Fit, recording: Recording, window: int | None, solver: str) -> S
     channels = tuple(key for key in system.signals if recording.column(key) is not None)
     times, drive, rows = (
         clock(system, recording),
-        drive_of(system, recording, seen.findings),
+        input_samples(system, recording, seen.choices),
         np.arange(len(recording)),
     )
     run = Run(
         0, rows, drive.experiment(system, times, rows), *measurements(recording, channels), drive.samples
     )
     trained = next((at for at, known in enumerate(seen.recordings) if _is_same(known, recording)), None)
-    weights = fit.state.weights.mean(axis=0) if trained is None else fit.state.for_recording(trained)
+    weights = (
+        fit.parameters.weights.mean(axis=0) if trained is None else fit.parameters.for_recording(trained)
+    )
     replaying = _Replay(fit, weights, run, channels, window, solver)
     start = replaying.start(0, trained is not None) if system.states else np.zeros(0)
     result = simulate(fit, weights, run.experiment, times, start, solver)
     remarks = [result.message]
-    if trained is None and len(fit.state.weights) > 1:
+    if trained is None and len(fit.parameters.weights) > 1:
         remarks.append("What varies by run was set to its mean over the training runs.")
     if blanks := int(np.isnan(drive.samples).any(axis=1).sum()):
         remarks.append(f"The inputs were bridged over {blanks:,} blank or spiked rows.")
@@ -102,7 +101,7 @@ def replay(fit: Fit, recording: Recording, window: int | None, solver: str) -> S
     is_poor = max(result.nrmse.values(), default=0) > max(0.2, 2 * fit.misfit)
     return (
         _with_forecasts(replaying, result, start)
-        if is_poor and system.states and not fit.state.model.is_large
+        if is_poor and system.states and not fit.parameters.model.is_large
         else result
     )
 
@@ -121,7 +120,7 @@ def _with_forecasts(replaying: _Replay, result: Simulation, start: np.ndarray) -
     columns, misses = [replaying.fit.setup.system.signals.index(key) for key in replaying.channels], []
     for first in np.unique(np.linspace(0, max(len(run.rows) - length, 0), _MOST_FORECASTS).astype(int)):
         rows = run.rows[first : first + length]
-        if run.trust[rows[: replaying.window]].any():
+        if run.sample_weights[rows[: replaying.window]].any():
             values = replaying.values(rows, replaying.start(first))[:, columns]
             misses.append((values - run.measured[rows])[replaying.window :])
     scores = (pd.DataFrame(np.concatenate(misses), columns=replaying.channels) ** 2).mean().dropna() ** 0.5

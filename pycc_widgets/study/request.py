@@ -7,10 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from ..data import Recording
-from ..fitting.result import Fit
-from ..fitting.runtime import relayed
-from ..fitting.settings import FitSettings
-from ..fitting.solvers.problem import Step
+from ..fitting import Fit, FitSettings, Step, relayed
 from ..model.assumptions import Assumptions, reduce_hypotheses
 from ..model.sentences import Hypothesis, parse_sentence
 from ..model.skeleton import parse_skeleton
@@ -75,6 +72,8 @@ class Request:
 def _thinned(steps: Sequence[Step]) -> tuple[Step, ...]:
     """Large networks keep fewer frames, since each holds all their weights."""
     count = (
-        min(len(steps), _MOST_FRAMES, max(2, 10**6 // max(steps[-1].state.weights.size, 1))) if steps else 0
+        min(len(steps), _MOST_FRAMES, max(2, 10**6 // max(steps[-1].parameters.weights.size, 1)))
+        if steps
+        else 0
     )
     return tuple(steps[at * (len(steps) - 1) // max(count - 1, 1)] for at in range(count))

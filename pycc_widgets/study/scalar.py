@@ -8,7 +8,7 @@ from types import MappingProxyType
 import numpy as np
 
 from ..display import paragraphs
-from ..fitting.solvers.parameters import State
+from ..fitting import Parameters
 from ..model.assumptions import Assumptions
 from ..verdicts import Assessment
 from .named import Named
@@ -102,9 +102,9 @@ def _with_error(value: float, error: float) -> str:
 
 
 def scalars_of(
-    state: State, assumed: Assumptions, assessment: Assessment | None = None
+    parameters: Parameters, assumed: Assumptions, assessment: Assessment | None = None
 ) -> Mapping[str, Scalar]:
-    fitted = dict(zip(state.model.scalars, state.weights.T, strict=False))
+    fitted = dict(zip(parameters.model.scalars, parameters.weights.T, strict=False))
     found = {}
     for name, bounds in assumed.bounds.items():
         values = fitted[name][: None if name in assumed.varying else 1] if name in fitted else bounds[:1]

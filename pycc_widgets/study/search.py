@@ -5,7 +5,7 @@ from collections.abc import Callable, Generator
 from contextlib import suppress
 
 from ..errors import FitError
-from ..fitting.runtime import relayed, single_threaded
+from ..fitting import relayed, single_threaded
 from ..formulas import Candidate, SearchError, SearchProgress, SearchSettings
 from ..formulas.settings import check_engine
 from ..verdicts import Stopped, assess

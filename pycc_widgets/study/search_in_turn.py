@@ -8,12 +8,20 @@ from dataclasses import replace
 import numpy as np
 
 from ..data import Recording
-from ..fitting.result import Fit, fit_of
-from ..fitting.runtime import Budget, relayed, silently, single_threaded
-from ..fitting.settings import FitSettings
-from ..fitting.solvers.problem import Step, Steps
-from ..fitting.training.conservation import loosened, tightened
-from ..fitting.training.train import train
+from ..fitting import (
+    Budget,
+    Fit,
+    FitSettings,
+    Step,
+    Steps,
+    fit_of,
+    loosened,
+    relayed,
+    run_to_end,
+    single_threaded,
+    tightened,
+    train,
+)
 from ..formulas.finder import find
 from ..formulas.settings import SearchSettings
 from ..model.assumptions import Assumptions
@@ -54,9 +62,9 @@ def continuable(fit: Fit, settings: FitSettings, stop: threading.Event) -> Steps
 def _with_best(
     fit: Fit, curve: str, engine: str | None, search: SearchSettings, stop: threading.Event
 ) -> Steps[Fit]:
-    waiting = Step(fit.method, fit.state, fit.misfit)
+    waiting = Step(fit.method, fit.parameters, fit.misfit)
     with single_threaded():
-        _, solution = silently(relayed(find(fit, curve, engine, search, stop), lambda _: waiting))
+        _, solution = run_to_end(relayed(find(fit, curve, engine, search, stop), lambda _: waiting))
         if solution is None:
             return replace(fit, status="stopped")
         yield solution.step.bare()

@@ -9,8 +9,7 @@ import pandas as pd
 
 from ..display import listing, table
 from ..errors import UnknownName
-from ..fitting.result import Fit
-from ..fitting.runtime import single_threaded
+from ..fitting import Fit, single_threaded
 from ..simulation.integrator import Experiment
 from ..verdicts import assess
 

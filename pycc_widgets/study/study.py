@@ -9,7 +9,7 @@ from ..data import Recording, as_recordings
 from ..data.recording import Source
 from ..display import listing, table
 from ..errors import DataError, HypothesisError, PyccError
-from ..fitting.settings import FitSettings
+from ..fitting import FitSettings
 from ..model.assumptions import applicable, reduce_hypotheses
 from ..model.conservation import with_laws
 from ..model.limits import MAX_HYPOTHESES, check_count

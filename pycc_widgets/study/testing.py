@@ -7,8 +7,7 @@ from typing import TYPE_CHECKING
 from weakref import WeakKeyDictionary
 
 from ..errors import FitError, HypothesisError, PyccError
-from ..fitting.result import Fit
-from ..fitting.settings import FitSettings
+from ..fitting import Fit, FitSettings
 from ..model.assumptions import applicable, reduce_hypotheses
 from ..model.sentences import Conserved, Form, Guess, Hypothesis, VariesByRun, parse_sentence
 from ..verdicts import Verdict, compare

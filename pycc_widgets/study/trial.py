@@ -15,12 +15,10 @@ from ..data import Recording, as_recordings
 from ..data.recording import Source
 from ..display import listing, table
 from ..errors import PyccError
-from ..fitting.result import Fit
-from ..fitting.settings import FitSettings
+from ..fitting import Fit, FitSettings
 from ..verdicts import Verdict, assess
 from ..verdicts.verdict import judged
 from .checks import Checks
-from .courses import by_recording
 from .curve import Curve, curves_of
 from .experiments import InputSource, experiment
 from .job import Job
@@ -30,6 +28,7 @@ from .replaying import replay
 from .request import Outcome, Request
 from .scalar import Scalar, scalars_of
 from .simulation import Simulation
+from .trajectories import by_recording
 from .truth import Truth
 
 if TYPE_CHECKING:
@@ -119,11 +118,13 @@ class Trial:
 
     @cached_property
     def curves(self) -> Mapping[str, Curve]:
-        return curves_of(self.fit.state, self.fit.setup.assumed.varying, self.fit.arguments, assess(self.fit))
+        return curves_of(
+            self.fit.parameters, self.fit.setup.assumed.varying, self.fit.arguments, assess(self.fit)
+        )
 
     @cached_property
     def scalars(self) -> Mapping[str, Scalar]:
-        return scalars_of(self.fit.state, self.fit.setup.assumed, assess(self.fit))
+        return scalars_of(self.fit.parameters, self.fit.setup.assumed, assess(self.fit))
 
     @cached_property
     def checks(self) -> Checks:
@@ -147,10 +148,10 @@ class Trial:
     @property
     def residuals(self) -> tuple[pd.DataFrame, ...]:
         """For each training recording, `t` and each measured signal less the model's; NaN where unused."""
-        from ..verdicts.output_errors import misses_of
+        from ..verdicts.output_errors import output_errors
 
-        pairs = misses_of(assess(self.fit))
-        return by_recording(self.fit.setup, self.fit.setup.observations.channels, pairs, np.nan)
+        pairs = output_errors(assess(self.fit))
+        return by_recording(self.fit.setup, self.fit.setup.channels, pairs, np.nan)
 
     @cached_property
     def notes(self) -> tuple[str, ...]:
@@ -183,8 +184,8 @@ class Trial:
     @property
     def distrusted(self) -> tuple[pd.DataFrame, ...]:
         """For each training recording, `t` and whether each measured sample was left out as an outlier."""
-        masks = [np.isfinite(run.measured) & (run.trust == 0) for run in self.fit.runs]
-        return self._by_recording(self.fit.setup.observations.channels, masks, False)
+        masks = [np.isfinite(run.measured) & (run.sample_weights == 0) for run in self.fit.runs]
+        return self._by_recording(self.fit.setup.channels, masks, False)
 
     def _by_recording(
         self, keys: tuple[str, ...], parts: list[np.ndarray], blank: float
@@ -194,7 +195,9 @@ class Trial:
     @cached_property
     def parity(self) -> Mapping[str, pd.DataFrame]:
         """For each curve, its values ("curve") beside what the data's derivatives imply ("implied")."""
-        return parity(self.fit.setup, self.fit.state, list(zip(self.fit.runs, self.fit.paths, strict=True)))
+        return parity(
+            self.fit.setup, self.fit.parameters, list(zip(self.fit.runs, self.fit.paths, strict=True))
+        )
 
     @cached_property
     def suggestions(self) -> "tuple[Suggestion, ...]":

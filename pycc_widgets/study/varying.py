@@ -6,12 +6,12 @@ from dataclasses import replace
 from numbers import Real
 
 from ..errors import PyccError
-from ..fitting.result import Fit
+from ..fitting import Fit
 
 
 def with_constants(fit: Fit, values: Mapping[str, float]) -> Fit:
     """A constant that varies by run moves alike in every run, so that its mean is the value."""
-    names, weights = fit.state.model.scalars, fit.state.weights.copy()
+    names, weights = fit.parameters.model.scalars, fit.parameters.weights.copy()
     if not isinstance(values, Mapping):
         raise PyccError("Give the constants as a dictionary by name, such as {'k': 1.2}.")
     for name, value in values.items():
@@ -23,4 +23,4 @@ def with_constants(fit: Fit, values: Mapping[str, float]) -> Fit:
         column -= column.mean()
         column += float(value)
     # The solution's error bars belong to the fitted values.
-    return replace(fit, state=replace(fit.state, weights=weights), solution=None)
+    return replace(fit, parameters=replace(fit.parameters, weights=weights), solution=None)

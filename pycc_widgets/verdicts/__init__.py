@@ -2,8 +2,7 @@
 
 import threading
 
-from ..fitting.result import Fit
-from ..fitting.runtime import single_threaded
+from ..fitting import Fit, single_threaded
 from .assessment import NEVER, Assessment, assess
 from .verdict import Stopped, Verdict
 

@@ -7,8 +7,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from weakref import WeakKeyDictionary
 
 from ..errors import FitError
-from ..fitting.result import Fit
-from ..fitting.runtime import single_threaded
+from ..fitting import Fit, single_threaded
 
 if TYPE_CHECKING:
     from .reference import Reference

@@ -10,21 +10,28 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ..errors import FitError
-from ..fitting.estimators.equation_error import DerivativeProblem
-from ..fitting.estimators.multiple_shooting import TrajectoryProblem
-from ..fitting.estimators.segments import fitted_guides
-from ..fitting.noise.colour import FLOOR
-from ..fitting.prepare.setup import Setup
-from ..fitting.result import Fit, fit_of
-from ..fitting.runtime import Budget, silently
-from ..fitting.selection.stepwise import finish
-from ..fitting.settings import FitSettings
-from ..fitting.solvers.levenberg_marquardt import marquardt
-from ..fitting.solvers.parameters import State
-from ..fitting.solvers.problem import Problem, Solution, Steps, solution_at
-from ..fitting.training.continuation import placed
-from ..fitting.training.shooting import shoot
-from ..fitting.training.train import train
+from ..fitting import (
+    FLOOR,
+    Budget,
+    EquationErrorProblem,
+    Fit,
+    FitSettings,
+    Parameters,
+    Problem,
+    Setup,
+    ShootingProblem,
+    Solution,
+    Steps,
+    finish,
+    fit_of,
+    fitted_paths,
+    levenberg_marquardt,
+    placed,
+    run_to_end,
+    shoot,
+    solution_at,
+    train,
+)
 from .verdict import Stopped
 from .weighting import Weighting, weighting_of
 
@@ -60,7 +67,7 @@ def _unless_stopped(solution: Solution, stop: threading.Event) -> Solution:
 
 
 def optimised(start: Solution, stop: threading.Event, steps: int = 15) -> Solution:
-    return _unless_stopped(silently(marquardt(start, _budget(stop), steps, 0.1)), stop)
+    return _unless_stopped(run_to_end(levenberg_marquardt(start, _budget(stop), steps, 0.1)), stop)
 
 
 def is_direct(fit: Fit) -> bool:
@@ -75,21 +82,21 @@ def without_layers(setup: Setup, settings: FitSettings, stop: threading.Event) -
     """A new fit in which ordinary free curves stand in for networks of stated layers."""
     curves = {name: replace(r, form=replace(r.form, layers=())) for name, r in setup.assumed.curves.items()}
     assumed = replace(setup.assumed, curves=curves)
-    return train(setup.system, assumed, setup.observations.recordings, settings, stop)
+    return train(setup.system, assumed, setup.recordings, settings, stop)
 
 
 def direct_fit(fit: Fit, stop: threading.Event) -> Fit:
     """The fit itself, or its continuation."""
-    setup, state = fit.setup, (fit.solution or fit).state
+    setup, parameters = fit.setup, (fit.solution or fit).parameters
     if is_direct(fit):
         return fit
-    if state.model.is_large:
-        found = silently(without_layers(setup, FitSettings(), stop)).solution
+    if parameters.model.is_large:
+        found = run_to_end(without_layers(setup, FitSettings(), stop)).solution
     elif setup.system.states:
-        start, random = State(state.model, state.weights), np.random.default_rng(0)
-        found = silently(shoot(setup, [start], _budget(stop), random))
-    elif found := solution_at(DerivativeProblem.of(setup, state), state):
-        found = silently(finish(found, _budget(stop), 60))
+        start, random = Parameters(parameters.model, parameters.weights), np.random.default_rng(0)
+        found = run_to_end(shoot(setup, [start], _budget(stop), random))
+    elif found := solution_at(EquationErrorProblem.of(setup, parameters), parameters):
+        found = run_to_end(finish(found, _budget(stop), 60))
     if found is None:
         raise FitError("The model cannot be evaluated on its data.")
     return fit_of(_unless_stopped(found, stop), _budget(stop))
@@ -97,30 +104,33 @@ def direct_fit(fit: Fit, stop: threading.Event) -> Fit:
 
 def reference_of(solution: Solution, stop: threading.Event) -> Reference:
     weighting = weighting_of(solution)
-    start = solution_at(weighting.problem, solution.state, solution.space)
+    start = solution_at(weighting.problem, solution.parameters, solution.space)
     if start is None:
         raise FitError("The model cannot be evaluated on its data.")
     best = optimised(start, stop)
-    return Reference(weighting, best, best.problem.arguments(best.state))
+    return Reference(weighting, best, best.problem.arguments(best.parameters))
 
 
-def moved(solution: Solution, onto: Solution, state: State | None = None) -> Solution | None:
-    """One model, or `state` under its hypotheses, on the samples, segments and weighting of another."""
-    state = state or solution.state
+def moved(solution: Solution, onto: Solution, parameters: Parameters | None = None) -> Solution | None:
+    """One model, or `parameters` under its hypotheses, on the samples, segments and weighting of another."""
+    parameters = parameters or solution.parameters
     setup = replace(solution.problem.setup, observations=onto.problem.setup.observations)
     problem: Problem = replace(onto.problem, setup=setup)
-    if isinstance(problem, TrajectoryProblem):
-        source = solution if isinstance(solution.problem, TrajectoryProblem) else onto
-        assert isinstance(source.problem, TrajectoryProblem)
-        return placed(problem, state, fitted_guides(source.problem, source.state))
-    assert isinstance(problem, DerivativeProblem)
-    fresh = DerivativeProblem.of(setup, state)  # fixed scalars and runs' own weights are built into it
-    trust = np.concatenate([block.trust for block in problem.blocks])
-    edges = np.cumsum([len(block.trust) for block in fresh.blocks])
-    if edges[-1] != len(trust):
+    if isinstance(problem, ShootingProblem):
+        source = solution if isinstance(solution.problem, ShootingProblem) else onto
+        assert isinstance(source.problem, ShootingProblem)
+        return placed(problem, parameters, fitted_paths(source.problem, source.parameters))
+    assert isinstance(problem, EquationErrorProblem)
+    fresh = EquationErrorProblem.of(
+        setup, parameters
+    )  # fixed scalars and runs' own weights are built into it
+    sample_weights = np.concatenate([block.sample_weights for block in problem.blocks])
+    edges = np.cumsum([len(block.sample_weights) for block in fresh.blocks])
+    if edges[-1] != len(sample_weights):
         return None
-    parts = zip(fresh.blocks, np.split(trust, edges[:-1]), strict=True)
-    blocks = tuple(replace(block, trust=part) for block, part in parts)
+    parts = zip(fresh.blocks, np.split(sample_weights, edges[:-1]), strict=True)
+    blocks = tuple(replace(block, sample_weights=part) for block, part in parts)
     return solution_at(
-        replace(problem, relations=fresh.relations, blocks=blocks), State(state.model, state.weights)
+        replace(problem, relations=fresh.relations, blocks=blocks),
+        Parameters(parameters.model, parameters.weights),
     )

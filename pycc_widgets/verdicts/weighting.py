@@ -4,12 +4,18 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ..fitting.estimators.equation_error import DerivativeProblem
-from ..fitting.estimators.multiple_shooting import TrajectoryProblem
-from ..fitting.estimators.weighting import trusting
-from ..fitting.noise.colour import FLOOR, Colour, colour_of, whitened
-from ..fitting.solvers.problem import Problem, Solution
-from ..fitting.solvers.projection import keeping
+from ..fitting import (
+    FLOOR,
+    Colour,
+    EquationErrorProblem,
+    Problem,
+    ShootingProblem,
+    Solution,
+    colour_of,
+    keeping,
+    trusting,
+    whitened,
+)
 from .filtering import FilteredProblem
 
 # Noise may grow with the signal: its variance as (offset + level^power), with levels of about one.
@@ -43,9 +49,9 @@ class Residuals:
     def of(cls, solution: Solution) -> "Residuals":
         problem, tables, pieces, first = solution.problem, [], [], 0
         for at, residuals in enumerate(solution.normal.residuals):
-            measured, trust, owners, breaks = _samples(problem, at)
+            measured, sample_weights, owners, breaks = _samples(problem, at)
             misses = residuals * problem.noise
-            motion = measured + misses / np.where(trust > 0, trust, np.nan)
+            motion = measured + misses / np.where(sample_weights > 0, sample_weights, np.nan)
             tables.append(np.insert(np.column_stack([misses, motion, owners]), breaks, np.nan, axis=0))
             rows = np.arange(len(misses))
             pieces.append(first + rows + np.searchsorted(breaks, rows, side="right"))
@@ -56,24 +62,24 @@ class Residuals:
 
 def channels_of(problem: Problem) -> tuple[str, ...]:
     """What each column of the residuals is about."""
-    system, channels = problem.setup.system, problem.setup.observations.channels
-    if isinstance(problem, TrajectoryProblem):
+    system, channels = problem.setup.system, problem.setup.channels
+    if isinstance(problem, ShootingProblem):
         return channels
     return (*system.highest, *(name for name, _ in system.outputs if name in channels))
 
 
 def _samples(problem: Problem, at: int) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
     """The measurements, their trust, their recordings, and the rows before which the series breaks."""
-    if isinstance(problem, TrajectoryProblem):
+    if isinstance(problem, ShootingProblem):
         run = problem.runs[at]
-        return run.measured, run.trust, np.full(len(run.rows), run.recording), problem.cuts[at]
-    assert isinstance(problem, DerivativeProblem)
+        return run.measured, run.sample_weights, np.full(len(run.rows), run.recording), problem.cuts[at]
+    assert isinstance(problem, EquationErrorProblem)
     block = problem.blocks[at]
     runs, lengths = [run for run, _ in block.points.sources], [len(t) for _, t in block.points.sources]
     measured = np.column_stack([block.series[key] for key in channels_of(problem)])
     return (
         measured,
-        block.trust,
+        block.sample_weights,
         np.repeat([r.recording for r in runs], lengths),
         np.cumsum([0, *lengths[:-1]]),
     )
@@ -86,7 +92,7 @@ def conditions_of(solution: Solution) -> int:
 
 def weights_used(solution: Solution) -> int:
     """Free weights and the runs' starts. Those of later segments are all but fixed by their joins."""
-    starts = len(solution.normal.residuals) * solution.state.nodes.shape[1]
+    starts = len(solution.normal.residuals) * solution.parameters.nodes.shape[1]
     return solution.space.size - conditions_of(solution) + starts
 
 
@@ -105,10 +111,10 @@ def weighting_of(solution: Solution) -> Weighting:
         colours.append(colour)
     noise, filters = np.array([c.scatter for c in colours]), tuple(c.stages for c in colours)
     problem = replace(trusting(problem, [factors[rows] for rows in found.pieces]), noise=noise)
-    if isinstance(problem, TrajectoryProblem):
+    if isinstance(problem, ShootingProblem):
         problem = replace(problem, colours=filters)
     elif any(filters):
-        assert isinstance(problem, DerivativeProblem)
+        assert isinstance(problem, EquationErrorProblem)
         problem = FilteredProblem.over(problem, filters)
     return Weighting(problem, tuple(colours), _freedom(colours, counts - shares))
 

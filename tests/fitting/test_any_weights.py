@@ -11,11 +11,11 @@ from hypothesis import strategies as st
 from pytest import approx
 
 import pycc_widgets as pw
-from pycc_widgets.fitting.initial.parameters import first_state
+from pycc_widgets.fitting.initial.parameters import initial_parameters
 from pycc_widgets.fitting.prepare.setup import set_up
-from pycc_widgets.fitting.selection.multivariate import offers_of_several
+from pycc_widgets.fitting.selection.multivariate import multivariate_candidates
 from pycc_widgets.fitting.selection.terms import edited
-from pycc_widgets.fitting.solvers.space import Space
+from pycc_widgets.fitting.solvers.space import ParameterSpace
 from pycc_widgets.model.terms import Blob, Power, Product, Ridge
 from pycc_widgets.study import Curve
 
@@ -53,15 +53,15 @@ def setup_for(sentences):
 @given(seed=st.integers(0, 10**6))
 def test_with_a_term_of_every_kind(sentences, seed):
     setup, random = setup_for(sentences), np.random.default_rng(seed)
-    state = first_state(setup)
+    state = initial_parameters(setup)
     shape = state.model.named["f"]
-    menu = list(offers_of_several(shape, np.column_stack(shape.scaled([A, B])), random))
+    menu = list(multivariate_candidates(shape, np.column_stack(shape.scaled([A, B])), random))
     kinds = [[o for o in menu if isinstance(o.term, kind)] for kind in (Power, Product, Product, Ridge, Blob)]
     chosen = [random.choice(offers) for offers in kinds]
     terms = [(offer.term, [1.0, *random.choice(offer.inner.T)]) for offer in chosen]
     state = edited(state, "f", lambda present: present + terms)
     scattered = replace(state, weights=state.weights + random.normal(0, 0.5, state.weights.shape))
-    admitted = Space(setup, state.model).admit(scattered)
+    admitted = ParameterSpace(setup, state.model).admit(scattered)
     assume(admitted is not None)
     curve = Curve(state.model.named["f"], admitted.of("f"))
     assert [sentence for sentence in sentences if not CHECKS[sentence](curve)] == []

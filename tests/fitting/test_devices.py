@@ -7,7 +7,7 @@ import torch
 from torch.overrides import TorchFunctionMode
 
 import pycc_widgets as pw
-from pycc_widgets.fitting.runtime import silently
+from pycc_widgets.fitting.runtime import run_to_end
 from tests.systems import duffing, fit
 
 GPU = torch.device("cuda")
@@ -87,11 +87,11 @@ def test_a_device_gives_what_the_cpu_gives(skeleton, sentences, settings):
     study = pw.Study(skeleton, runs)
     study.assume(*sentences)
     with ImitatedDevice() as device:  # a mode holds for one thread, so this is no job
-        found = silently(study.request(device="cuda", **settings).train(threading.Event())).fit
+        found = run_to_end(study.request(device="cuda", **settings).train(threading.Event())).fit
     expected = study.fit(**settings).fit
     assert device.operations > 100
     assert found.method == expected.method == settings.get("method", "derivative")
-    assert found.state.weights == pytest.approx(expected.state.weights, rel=1e-9)
+    assert found.parameters.weights == pytest.approx(expected.parameters.weights, rel=1e-9)
 
 
 def test_error_bars_need_no_gradient_mode():

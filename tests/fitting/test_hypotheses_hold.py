@@ -10,7 +10,7 @@ import sympy
 from pytest import approx
 
 import pycc_widgets as pw
-from pycc_widgets.fitting.solvers.space import Space
+from pycc_widgets.fitting.solvers.space import ParameterSpace
 from pycc_widgets.study import Curve
 from tests.systems import FREE, duffing, fit
 
@@ -75,8 +75,8 @@ def test_hypotheses_hold_to_rounding(family, sentences):
     if any("periodic" in sentence for sentence in sentences):
         family = PERIODIC.get(family, family)
     trial = fit("y = f(x)", TABLE, family, *sentences, steps=60)
-    curves, state = [trial.curves["f"]], trial.fit.solution.state
-    space, random = Space(trial.fit.setup, state.model), np.random.default_rng(1)
+    curves, state = [trial.curves["f"]], trial.fit.solution.parameters
+    space, random = ParameterSpace(trial.fit.setup, state.model), np.random.default_rng(1)
     for _ in range(3):
         scattered = space.admit(
             replace(state, weights=state.weights + random.normal(0, 0.3, state.weights.shape))

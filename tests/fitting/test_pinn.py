@@ -138,7 +138,8 @@ def test_both_optimisers_see_the_gradient_of_one_cost():
     ).fit.solution
     random, problem, space = np.random.default_rng(0), solution.problem, solution.space
     state = replace(
-        solution.state, nodes=solution.state.nodes + 0.01 * random.normal(size=solution.state.nodes.shape)
+        solution.parameters,
+        nodes=solution.parameters.nodes + 0.01 * random.normal(size=solution.parameters.nodes.shape),
     )
     normal, slope = problem.linearise(state, space), problem.gradient(state, space)
     assert slope.cost == approx(normal.cost)

@@ -6,7 +6,7 @@ import textwrap
 def test_any_thread_gets_one_core_and_the_last_to_leave_gives_the_rest_back():
     code = """
         import threading, scipy.linalg, threadpoolctl
-        from pycc_widgets.fitting.threads import single_threaded
+        from pycc_widgets.fitting import single_threaded
 
         def counts():
             return {i["num_threads"] for i in threadpoolctl.threadpool_info() if i["user_api"] == "blas"}

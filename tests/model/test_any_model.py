@@ -106,7 +106,7 @@ def test_any_model_trains_or_is_refused(skeleton, sentences, method):
         trial.simulate()
     except pw.PyccError:
         assume(False)
-    assert np.isfinite(trial.fit.state.weights).all()
+    assert np.isfinite(trial.fit.parameters.weights).all()
     assert trial.status in repr(trial)
 
 

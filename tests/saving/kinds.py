@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 import pycc_widgets as pw
-from pycc_widgets.fitting.runtime import relayed, silently
+from pycc_widgets.fitting.runtime import relayed, run_to_end
 from pycc_widgets.model.families import Expansion
 from pycc_widgets.model.terms import ACTIVATIONS, Blob, Harmonic, Power, Product, Ridge, Unit
 from pycc_widgets.study import Trial
@@ -106,7 +106,7 @@ def every_kind():
     study.take_over(pw.examples.load("duffing", noise_db=30, samples=150))
     request, stop, count = study.request(), threading.Event(), itertools.count()
     training = relayed(request.train(stop), lambda _: stop.set() if next(count) == 5 else None)
-    study.add(Trial(request, silently(training), reason="To see <b>a stop</b>"))
+    study.add(Trial(request, run_to_end(training), reason="To see <b>a stop</b>"))
     for trial in (study.trials[0], trial_of(study, "by run")):
         assert trial.scores and trial.score and all(trial.checks.values())
     assert all(scalar.stderr >= 0 for scalar in trial_of(study, "formula").scalars.values())
@@ -124,7 +124,7 @@ def with_every_term(study):
     for kind, terms in (("static", of_one), ("two arguments", of_two)):
         trial, family = trial_of(study, kind), Expansion(terms)
         shape = replace(trial.curves["f"].shape, family=family)
-        state = trial.fit.state.with_curve(shape, np.random.default_rng(0).uniform(-1, 1, family.size))
+        state = trial.fit.parameters.with_curve(shape, np.random.default_rng(0).uniform(-1, 1, family.size))
         study.add(
             replace(trial, outcome=replace(trial.outcome, fit=replace(trial.fit, state=state, solution=None)))
         )

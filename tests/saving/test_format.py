@@ -11,8 +11,8 @@ from typing import get_args
 import pytest
 
 import pycc_widgets as pw
-from pycc_widgets.fitting.estimators.equation_error import DerivativeProblem
-from pycc_widgets.fitting.estimators.multiple_shooting import TrajectoryProblem
+from pycc_widgets.fitting.estimators.equation_error import EquationErrorProblem
+from pycc_widgets.fitting.estimators.multiple_shooting import ShootingProblem
 from pycc_widgets.fitting.estimators.pinn.losses import PinnProblem
 from pycc_widgets.fitting.settings import FitSettings
 from pycc_widgets.formulas import Candidate
@@ -83,8 +83,8 @@ def test_the_newest_fixture_has_every_kind_of_term():
         (FitSettings, layout.Settings, ""),
         (Candidate, layout.Candidate, "body"),
         (Verdict, layout.Verdict, ""),
-        (DerivativeProblem, layout.Derivative, "setup relations blocks device"),
-        (TrajectoryProblem, layout.Trajectory, "setup runs"),
+        (EquationErrorProblem, layout.Derivative, "setup relations blocks device"),
+        (ShootingProblem, layout.Trajectory, "setup runs"),
         (PinnProblem, layout.Pinn, "setup runs layouts device"),
     ],
 )

@@ -6,7 +6,7 @@ from pycc_widgets.fitting.solvers.perturbations import Basis
 from pycc_widgets.fitting.solvers.problem import solution_at
 from pycc_widgets.simulation import tableaux
 from pycc_widgets.simulation.compiling import compile_model
-from pycc_widgets.simulation.integrator import Accuracy, Integrator, Probes
+from pycc_widgets.simulation.integrator import Accuracy, Integrator, Perturbations
 from pycc_widgets.simulation.signals import choose_hold, from_function, from_samples
 from tests.systems import duffing, fit
 
@@ -33,13 +33,13 @@ def test_order_conditions(method):
 )
 def test_sensitivities_match_finite_differences(skeleton):
     trial = fit(skeleton, duffing(0.01)[:600:4], steps=20)
-    state, run = trial.fit.solution.state, trial.fit.runs[0]
+    state, run = trial.fit.solution.parameters, trial.fit.runs[0]
     model, accuracy = state.model, Accuracy(trial.fit.setup.state_sizes, 1e-11, ramp=1e-3)
     n, whole = state.nodes.shape[1], np.array([[0, len(run.rows) - 1]])
 
     def trace(point):
         compiled = compile_model(model, sensitivities=True)
-        return Integrator(model, point[n:], run.experiment, accuracy, compiled, Probes({})).run(
+        return Integrator(model, point[n:], run.experiment, accuracy, compiled, Perturbations({})).run(
             whole, point[None, :n], [0, 1], 10**7
         )
 
@@ -53,8 +53,8 @@ def test_sensitivities_match_finite_differences(skeleton):
 
 def test_the_normal_equations_are_the_costs_gradient():
     solution = fit("x'' + c*x' + k*x = F", duffing(0.01)[::6], steps=2).fit.solution
-    assert len(solution.state.nodes) > 5
-    state, normal = solution.state, solution.normal
+    assert len(solution.parameters.nodes) > 5
+    state, normal = solution.parameters, solution.normal
 
     def cost(weights, nodes):
         return solution_at(solution.problem, type(state)(state.model, weights, nodes)).normal.cost
@@ -116,8 +116,8 @@ def test_a_probe_has_the_effect_of_the_term_that_it_imitates(method, skeleton, l
         probe, mix = Basis(2, lambda places: places[:, ::-1]), np.array([0, 1])
     else:
         probe = mix = np.linspace(-50, 50, 41)
-    gram = solution.problem.linearise(solution.state, solution.space, {"f": probe}).gram
-    size, at = solution.space.size, solution.state.model.scalars.index("a")
+    gram = solution.problem.linearise(solution.parameters, solution.space, {"f": probe}).gram
+    size, at = solution.space.size, solution.parameters.model.scalars.index("a")
     assert gram[size:-1, :size].T @ mix == approx(gram[:size, at], rel=2e-3)
 
 

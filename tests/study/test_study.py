@@ -40,7 +40,7 @@ def test_the_same_question_gives_the_same_trial_and_disturbs_nothing():
     first = fit(FREE, duffing(0.05)[::4], "f1 is neural with layers 4", seed=3)
     fit(FREE, duffing(0.05, seed=1)[::4], "f1 is odd")
     again = fit(FREE, duffing(0.05)[::4], "f1 is neural with layers 4", seed=3)
-    assert np.array_equal(first.fit.state.weights, again.fit.state.weights)
+    assert np.array_equal(first.fit.parameters.weights, again.fit.parameters.weights)
     assert torch.get_num_threads() == threads
     assert torch.equal(torch.get_rng_state(), states[0])
     assert np.array_equal(np.random.get_state()[1], states[1])

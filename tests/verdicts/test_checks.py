@@ -8,7 +8,7 @@ import pytest
 from pytest import approx
 
 import pycc_widgets as pw
-from pycc_widgets.fitting.runtime import silently
+from pycc_widgets.fitting.runtime import run_to_end
 from tests.systems import DUFFING, FREE, duffing, fit, force, noisy, oscillator, solve
 
 TIMES = np.arange(400) * 0.1
@@ -177,6 +177,6 @@ def test_checks_run_in_the_background_and_a_stop_keeps_nothing_half_done(forced)
     assert trial.checks.known == {}
     work = trial.checks.work(stop)
     next(work), stop.set()
-    assert silently(work) == {} and trial.quick_score is None
+    assert run_to_end(work) == {} and trial.quick_score is None
     assert trial.start_checks().result().keys() == set(trial.checks)
     assert trial.quick_score == trial.score

@@ -5,16 +5,16 @@ from functools import cached_property
 
 import numpy as np
 
-from ...simulation.integrator import Probes, Trace
+from ...simulation.integrator import Perturbations, Trace
 from ..prepare.observations import Run
-from ..solvers.parameters import State
-from ..solvers.perturbations import Grids, probes_along
+from ..solvers.parameters import Parameters
+from ..solvers.perturbations import Grids, perturbations_along
 
 _TABLE_ROWS = 2000
 
 
 @dataclass(frozen=True, eq=False)
-class Shot:
+class Batch:
     """`segments` (count, 2) holds first and last rows of `run`, and `place` says where they lie among all.
 
     The first `joins` of them lead into another segment.
@@ -45,12 +45,12 @@ class Shot:
         return self.run.measured[self.rows]
 
     @cached_property
-    def trust(self) -> np.ndarray:
-        trust = self.run.trust[self.rows]
-        trust[self.ends[: self.joins]] = 0  # the next segment owns that row
-        return trust
+    def sample_weights(self) -> np.ndarray:
+        sample_weights = self.run.sample_weights[self.rows]
+        sample_weights[self.ends[: self.joins]] = 0  # the next segment owns that row
+        return sample_weights
 
-    def finer(self) -> "Shot":
+    def finer(self) -> "Batch":
         """Its own rows alone, and if they are few, more times between them."""
         first, last = self.segments[0, 0], self.segments[-1, 1]
         parts = int(np.clip(_TABLE_ROWS // (last - first + 1), 1, 8))
@@ -59,11 +59,11 @@ class Shot:
         run = replace(self.run, experiment=replace(self.run.experiment, times=times))
         return replace(self, run=run, segments=(self.segments - first) * parts)
 
-    def tabulated(self, state: State, trace: Trace, grids: Grids) -> Probes:
-        model, weights = state.model, state.for_recording(self.run.recording)
+    def tabulated(self, parameters: Parameters, trace: Trace, grids: Grids) -> Perturbations:
+        model, weights = parameters.model, parameters.for_recording(self.run.recording)
         path = np.zeros((len(self.run.times), len(model.system.signals)))
         path[self.rows[: len(trace.values)]] = trace.values
-        return probes_along(grids, model, weights, self.run.experiment, path)
+        return perturbations_along(grids, model, weights, self.run.experiment, path)
 
 
 @dataclass(frozen=True, eq=False)

@@ -11,19 +11,21 @@ from ...model.expression import summands
 from ...simulation.integrator import known_along
 from ..prepare.observations import Run
 from ..prepare.setup import Setup
-from ..solvers.parameters import State
+from ..solvers.parameters import Parameters
 
 
-def drifts(setup: Setup, state: State, courses: Iterable[tuple[Run, np.ndarray]]) -> dict[str, float]:
+def drifts(
+    setup: Setup, parameters: Parameters, trajectories: Iterable[tuple[Run, np.ndarray]]
+) -> dict[str, float]:
     """By law: how far the model's own rates move the quantity in a run, over the range of its widest term."""
     laws = setup.system.conserved
     moved, widest = np.zeros((2, len(laws)))
-    for run, path in courses if laws else ():
-        weights = state.for_recording(run.recording)
-        value_of = state.model.evaluator(
-            NUMPY, known_along(state.model, weights, run.experiment, path), weights
+    for run, path in trajectories if laws else ():
+        weights = parameters.for_recording(run.recording)
+        value_of = parameters.model.evaluator(
+            NUMPY, known_along(parameters.model, weights, run.experiment, path), weights
         )
-        for at, rate in enumerate(rates(setup.system, 1e-3 * setup.pace, setup.sizes)):
+        for at, rate in enumerate(rates(setup.system, 1e-3 * setup.time_scale, setup.sizes)):
             with np.errstate(all="ignore"):
                 speeds = value_of(rate) + 0 * run.times
                 terms = [value_of(term) + 0 * run.times for _, term in summands(laws[at][1])]

@@ -8,35 +8,35 @@ import numpy as np
 from ...simulation.stepping import OK
 from ..prepare.observations import Run
 from ..prepare.setup import Setup
-from ..solvers.parameters import State
+from ..solvers.parameters import Parameters
 from ..solvers.problem import MotionProblem
-from .multiple_shooting import LONGEST_SEGMENT, TrajectoryProblem
+from .multiple_shooting import LONGEST_SEGMENT, ShootingProblem
 
 # The search for a model's form runs on about this many rows.
 SEARCH_ROWS = 6000
 
 # What is known of the variables along a run: its rows, and their values (rows, variables) or NaN.
-Guide = tuple[Run, np.ndarray]
+PathEstimate = tuple[Run, np.ndarray]
 
 
 def excerpts(setup: Setup) -> tuple[Run, ...]:
     """Long records thinned to a dozen samples a pace, then cut to windows that hold their extremes."""
-    runs, total = setup.observations.runs, sum(len(run.rows) for run in setup.observations.runs)
+    runs, total = setup.runs, sum(len(run.rows) for run in setup.runs)
     if total <= 1.5 * SEARCH_ROWS:
         return runs
-    paces = sum(run.times[-1] for run in runs) / setup.pace
-    stride = max(1, min(int(total / paces / 12), total // SEARCH_ROWS))
+    time_scales = sum(run.times[-1] for run in runs) / setup.time_scale
+    stride = max(1, min(int(total / time_scales / 12), total // SEARCH_ROWS))
     found = []
     for run in runs:
         run = run.take(np.arange(0, len(run.rows), stride)) if len(run.rows) > 50 * stride else run
         share = len(run.rows) * SEARCH_ROWS * stride // total
-        width = max(share // 6, int(30 * total / paces / stride), 50)
+        width = max(share // 6, int(30 * total / time_scales / stride), 50)
         if len(run.rows) <= 1.5 * max(share, width):
             found.append(run)
             continue
         windows = np.array_split(np.arange(len(run.rows)), len(run.rows) // width)
-        seen = np.where(run.trust > 0, run.measured, np.nanmean(run.measured, axis=0))[
-            :, run.trust.any(axis=0)
+        seen = np.where(run.sample_weights > 0, run.measured, np.nanmean(run.measured, axis=0))[
+            :, run.sample_weights.any(axis=0)
         ]
         extremes = np.searchsorted([w[-1] for w in windows], [seen[:, 0].argmin(), seen[:, 0].argmax()])
         even = np.linspace(0, len(windows) - 1, max(share // width - 2, 1)).astype(int)
@@ -46,7 +46,7 @@ def excerpts(setup: Setup) -> tuple[Run, ...]:
 
 def even_cuts(run: Run, duration: float) -> np.ndarray:
     """Segments of about this duration, each starting at a trusted row and holding at least four."""
-    rows = np.flatnonzero(run.trust.any(axis=1))
+    rows = np.flatnonzero(run.sample_weights.any(axis=1))
     elapsed = run.times[rows] - run.times[0]
     firsts = np.flatnonzero(np.diff(elapsed // duration, prepend=0))
     firsts = np.union1d(firsts // 4 * 4, np.arange(0, len(rows), LONGEST_SEGMENT))
@@ -54,7 +54,7 @@ def even_cuts(run: Run, duration: float) -> np.ndarray:
 
 
 def joined_cuts(
-    problem: TrajectoryProblem, every_growth: list[np.ndarray], factor: int, most: float
+    problem: ShootingProblem, every_growth: list[np.ndarray], factor: int, most: float
 ) -> tuple[np.ndarray, ...]:
     """Up to `factor` segments made one, as far as they magnify a nudge by no more than `most`."""
     joined = []
@@ -74,20 +74,20 @@ def radius(matrix: np.ndarray) -> float:
     return float(np.abs(np.linalg.eigvals(matrix)).max()) if np.isfinite(matrix).all() else np.inf
 
 
-def estimated_guides(setup: Setup) -> list[Guide]:
-    pairs = zip(setup.observations.runs, setup.estimates, strict=True)
+def smoothed_paths(setup: Setup) -> list[PathEstimate]:
+    pairs = zip(setup.runs, setup.estimates, strict=True)
     return [(run, estimates.stack(setup.system.variables)) for run, estimates in pairs]
 
 
-def fitted_guides(problem: MotionProblem, state: State) -> list[Guide]:
+def fitted_paths(problem: MotionProblem, parameters: Parameters) -> list[PathEstimate]:
     count = len(problem.setup.system.variables)
-    return [(run, path[:, :count]) for run, path in problem.courses(state)]
+    return [(run, path[:, :count]) for run, path in problem.trajectories(parameters)]
 
 
-def guided(run: Run, rows: np.ndarray, guides: Sequence[Guide], count: int) -> np.ndarray:
+def interpolated(run: Run, rows: np.ndarray, paths_known: Sequence[PathEstimate], count: int) -> np.ndarray:
     """(rows, variables) from the first guide that knows each, and NaN where none does."""
     found = np.full((len(rows), count), np.nan)
-    for known, values in guides:
+    for known, values in paths_known:
         for column in range(count) if known.recording == run.recording else ():
             if (seen := np.isfinite(values[:, column])).any():
                 between = np.interp(rows, known.rows[seen], values[seen, column], np.nan, np.nan)
@@ -95,25 +95,31 @@ def guided(run: Run, rows: np.ndarray, guides: Sequence[Guide], count: int) -> n
     return found
 
 
-def seeded(problem: TrajectoryProblem, state: State, guides: Sequence[Guide], hidden: np.ndarray) -> State:
+def seeded(
+    problem: ShootingProblem, parameters: Parameters, paths_known: Sequence[PathEstimate], hidden: np.ndarray
+) -> Parameters:
     """Starts from the first guide that knows them, else from the segment before, else from `hidden`."""
     found, first = [], 0
     for run, cuts in zip(problem.runs, problem.cuts, strict=True):
         pinned = problem.pinned[first : (first := first + len(cuts))]
-        nodes = np.where(np.isnan(pinned), guided(run, run.rows[cuts], guides, pinned.shape[1]), pinned)
+        nodes = np.where(
+            np.isnan(pinned), interpolated(run, run.rows[cuts], paths_known, pinned.shape[1]), pinned
+        )
         for at in np.flatnonzero(np.isnan(nodes).any(axis=1)):
             carried = (
-                hidden if at == 0 else _end(problem, state, run, cuts[None, at - 1 : at + 1], nodes[at - 1])
+                hidden
+                if at == 0
+                else _end(problem, parameters, run, cuts[None, at - 1 : at + 1], nodes[at - 1])
             )
             nodes[at] = np.where(np.isnan(nodes[at]), carried, nodes[at])
         found.append(nodes)
-    return replace(state, nodes=np.concatenate(found))
+    return replace(parameters, nodes=np.concatenate(found))
 
 
 def _end(
-    problem: TrajectoryProblem, state: State, run: Run, segment: np.ndarray, start: np.ndarray
+    problem: ShootingProblem, parameters: Parameters, run: Run, segment: np.ndarray, start: np.ndarray
 ) -> np.ndarray:
-    trace = problem.integrator(state, run).run(
+    trace = problem.integrator(parameters, run).run(
         segment, start[None], range(len(start)), problem.allowance(run, segment)
     )
     is_sane = trace.status == OK and np.all(

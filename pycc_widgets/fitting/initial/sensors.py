@@ -40,7 +40,9 @@ def sensor_guesses(
             solution = fit(seen, replace(assumed, guesses={**assumed.guesses, **start}, starts={}))
             if solution is not None and (best is None or solution.misfit < 0.95 * best.misfit):
                 best = solution
-        fitted = dict(zip(best.state.model.scalars, best.state.weights[0], strict=False)) if best else {}
+        fitted = (
+            dict(zip(best.parameters.model.scalars, best.parameters.weights[0], strict=False)) if best else {}
+        )
         guesses |= {name: float(fitted[name]) for name in scalars if name in fitted}
     return guesses
 

@@ -28,7 +28,7 @@ class Lattice:
         self._backward = (backward + reflection * forward)[:-1]
 
 
-def echoes_of(residuals: np.ndarray) -> np.ndarray:
+def autocovariance(residuals: np.ndarray) -> np.ndarray:
     """For (rows, channels) with NaN where unused, the sum of their products at each lag (rows,)."""
     size = fft.next_fast_len(2 * len(residuals))
     power = np.abs(fft.rfft(np.nan_to_num(residuals), size, axis=0)) ** 2

@@ -40,11 +40,13 @@ def estimate(
         entry.key: signal(times) for entry, signal in zip(system.inputs, run.experiment.inputs, strict=True)
     }
     raw = {
-        key: (run.measured[:, at], run.trust[:, at])
+        key: (run.measured[:, at], run.sample_weights[:, at])
         for at, key in enumerate(channels)
-        if run.trust[:, at].any()
+        if run.sample_weights[:, at].any()
     }
-    series |= {key: np.where(trust > 0, values, np.nan) for key, (values, trust) in raw.items()}
+    series |= {
+        key: np.where(sample_weights > 0, values, np.nan) for key, (values, sample_weights) in raw.items()
+    }
     if all(key in raw for key in (*system.variables, *system.highest)):
         return Estimates(series, differentiated=False)
     relations = [Binary("-", Name(name), node) for name, node in system.outputs] + list(system.dynamics)
@@ -106,7 +108,7 @@ def _solved(
     return (unseen[0], values) if np.isfinite(values).mean() > 0.5 else None
 
 
-def pace(system: System, estimates: Estimates) -> float:
+def time_scale(system: System, estimates: Estimates) -> float:
     """The time over which the fastest seen state changes by its own spread: 1/ω for an oscillation."""
     series, ratios = estimates.series, []
     for key in (*system.variables, *(name for name, _ in system.outputs)):

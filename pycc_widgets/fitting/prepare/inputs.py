@@ -14,7 +14,7 @@ from ..noise.outliers import wild_samples
 
 
 @dataclass(frozen=True)
-class Findings:
+class InputChoices:
     """What a fit learned about its inputs, which overrides their looks but never the user's word.
 
     `holds` is keyed by an input's name and the hold that its looks suggest. `pulsed` inputs' spikes are real.
@@ -25,7 +25,7 @@ class Findings:
 
 
 @dataclass(frozen=True, eq=False)
-class Drive:
+class InputSamples:
     """`samples` (rows, inputs) is NaN where blank or `spiked`. `looks` are the holds that they suggest."""
 
     samples: np.ndarray
@@ -33,10 +33,10 @@ class Drive:
     looks: Mapping[str, str]
     holds: Mapping[str, str]
 
-    def under(self, recording: Recording, findings: Findings) -> "Drive":
+    def under(self, recording: Recording, choices: InputChoices) -> "InputSamples":
         """With the holds that the user's word, the findings or else its looks call for."""
         holds = {
-            name: recording.hold.get(name, findings.holds.get((name, looks), looks))
+            name: recording.hold.get(name, choices.holds.get((name, looks), looks))
             for name, looks in self.looks.items()
         }
         return replace(self, holds=holds)
@@ -53,7 +53,7 @@ class Drive:
         return Experiment(origin, since, tuple(signals))
 
 
-def drive_of(system: System, recording: Recording, findings: Findings) -> Drive:
+def input_samples(system: System, recording: Recording, choices: InputChoices) -> InputSamples:
     samples, spiked, looks = np.empty((len(recording), len(system.inputs))), {}, {}
     for at, entry in enumerate(system.inputs):
         name = entry.name
@@ -64,13 +64,13 @@ def drive_of(system: System, recording: Recording, findings: Findings) -> Drive:
             )
         if (
             system.states
-            and name not in findings.pulsed
+            and name not in choices.pulsed
             and (faults := _faults(recording.times, values)).any()
         ):
             values[faults], spiked[name] = np.nan, int(faults.sum())
         samples[:, at] = values
         looks[name] = choose_hold(recording.times, values) if system.states or entry.delay else "previous"
-    return Drive(samples, spiked, looks, {}).under(recording, findings)
+    return InputSamples(samples, spiked, looks, {}).under(recording, choices)
 
 
 def _faults(times: np.ndarray, values: np.ndarray) -> np.ndarray:

@@ -12,7 +12,7 @@ from ...errors import DataError
 from ...model.system import System
 from ...simulation.integrator import Experiment
 from ..noise.outliers import wild_samples
-from .inputs import Drive, Findings, drive_of
+from .inputs import InputChoices, InputSamples, input_samples
 
 # An input unknown for this many of its usual steps cannot be bridged.
 _GAP = 8
@@ -22,16 +22,16 @@ _GAP = 8
 class Run:
     """A stretch of one recording, the `rows` of it, over which the inputs are known.
 
-    `measured` (rows, channels) is NaN where blank. `trust` is 0 there and for outliers, and otherwise in
-    inverse proportion to a stated error. `drive` (rows, inputs) holds the inputs' samples.
+    `measured` (rows, channels) is NaN where blank. `sample_weights` is 0 there and for outliers, and
+    otherwise in inverse proportion to a stated error. `input_values` (rows, inputs) holds the inputs.
     """
 
     recording: int
     rows: np.ndarray
     experiment: Experiment
     measured: np.ndarray
-    trust: np.ndarray
-    drive: np.ndarray
+    sample_weights: np.ndarray
+    input_values: np.ndarray
 
     @property
     def times(self) -> np.ndarray:
@@ -39,7 +39,7 @@ class Run:
 
     def take(self, rows: np.ndarray) -> "Run":
         experiment = replace(self.experiment, times=self.times[rows])
-        parts = (self.measured[rows], self.trust[rows], self.drive[rows])
+        parts = (self.measured[rows], self.sample_weights[rows], self.input_values[rows])
         return Run(self.recording, self.rows[rows], experiment, *parts)
 
 
@@ -53,29 +53,29 @@ class Observations:
     recordings: tuple[Recording, ...]
     channels: tuple[str, ...]
     runs: tuple[Run, ...]
-    drives: tuple[Drive, ...]
-    findings: Findings
+    input_records: tuple[InputSamples, ...]
+    choices: InputChoices
     skipped: float
 
     def spread(self) -> np.ndarray:
         """Each channel's standard deviation, or its level if it never moves."""
-        values = np.concatenate([np.where(run.trust > 0, run.measured, np.nan) for run in self.runs])
+        values = np.concatenate([np.where(run.sample_weights > 0, run.measured, np.nan) for run in self.runs])
         deviation, level = np.nanstd(values, axis=0), np.nanmax(np.abs(values), axis=0)
         return np.where(deviation > 1e-12 * level, deviation, np.where(level > 0, level, 1.0))
 
 
 def observe(
-    system: System, recordings: Sequence[Recording], findings: Findings, skipped: float = 0.0
+    system: System, recordings: Sequence[Recording], choices: InputChoices, skipped: float = 0.0
 ) -> Observations:
     recordings = [unwrapped(system, recording) for recording in recordings]
     channels = tuple(key for key in system.signals if any(_is_measured(r, key) for r in recordings))
-    drives, runs = tuple(drive_of(system, recording, findings) for recording in recordings), []
-    for index, (recording, drive) in enumerate(zip(recordings, drives, strict=True)):
-        times, (measured, trust) = clock(system, recording), measurements(recording, channels)
+    input_records, runs = tuple(input_samples(system, recording, choices) for recording in recordings), []
+    for index, (recording, drive) in enumerate(zip(recordings, input_records, strict=True)):
+        times, (measured, sample_weights) = clock(system, recording), measurements(recording, channels)
         for rows in _stretches(times, drive.samples, is_dynamic=bool(system.states)):
-            if trust[rows].any():
+            if sample_weights[rows].any():
                 experiment = drive.experiment(system, times, rows)
-                run = Run(index, rows, experiment, measured[rows], trust[rows], drive.samples[rows])
+                run = Run(index, rows, experiment, measured[rows], sample_weights[rows], drive.samples[rows])
                 run = (
                     run.take(np.flatnonzero(run.times >= min(skipped, run.times[-1] / 2))) if skipped else run
                 )
@@ -87,7 +87,9 @@ def observe(
                 f"{recording.name} holds no measurements of {wanted}; its columns are {columns}. "
                 f"Bind one, as in Recording(data, columns={{{system.signals[0]!r}: ...}}), or rename it."
             )
-    return Observations(tuple(recordings), channels, tuple(_with_unit_trust(runs)), drives, findings, skipped)
+    return Observations(
+        tuple(recordings), channels, tuple(_with_unit_trust(runs)), input_records, choices, skipped
+    )
 
 
 def clock(system: System, recording: Recording) -> np.ndarray:
@@ -100,24 +102,27 @@ def _is_measured(recording: Recording, key: str) -> bool:
 
 def measurements(recording: Recording, keys: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
     """The values and trust (rows, keys)."""
-    measured, trust = np.full((len(recording), len(keys)), np.nan), np.zeros((len(recording), len(keys)))
+    measured, sample_weights = (
+        np.full((len(recording), len(keys)), np.nan),
+        np.zeros((len(recording), len(keys))),
+    )
     for index, key in enumerate(keys):
         if recording.column(key) is not None:
             measured[:, index], stated = recording.values(key), recording.sigma(key)
-            trust[:, index] = 1.0 if stated is None else np.nan_to_num(1 / stated)
-    return measured, np.where(np.isfinite(measured), trust, 0.0)
+            sample_weights[:, index] = 1.0 if stated is None else np.nan_to_num(1 / stated)
+    return measured, np.where(np.isfinite(measured), sample_weights, 0.0)
 
 
 def without_spikes(system: System, run: Run, channels: Sequence[str]) -> Run:
     """A table without time is looked at in the order of its input, if it has just one."""
     if not system.states and len(system.inputs) != 1:
         return run
-    places = run.times if system.states else run.drive[:, 0]
-    order, trust = np.argsort(places, kind="stable"), run.trust.copy()
+    places = run.times if system.states else run.input_values[:, 0]
+    order, sample_weights = np.argsort(places, kind="stable"), run.sample_weights.copy()
     for at, key in enumerate(channels):
         if key not in system.highest:  # a highest derivative may jump with its input
-            trust[order[wild_samples(places[order], run.measured[order, at])], at] = 0.0
-    return replace(run, trust=trust)
+            sample_weights[order[wild_samples(places[order], run.measured[order, at])], at] = 0.0
+    return replace(run, sample_weights=sample_weights)
 
 
 def unwrapped(system: System, recording: Recording) -> Recording:
@@ -133,9 +138,11 @@ def _known(values: np.ndarray) -> np.ndarray:
 
 
 def _with_unit_trust(runs: list[Run]) -> list[Run]:
-    trust = np.concatenate([run.trust for run in runs])
-    typical = np.sqrt(np.sum(trust**2, axis=0) / np.maximum(np.sum(trust > 0, axis=0), 1))
-    return [replace(run, trust=run.trust / np.where(typical > 0, typical, 1.0)) for run in runs]
+    sample_weights = np.concatenate([run.sample_weights for run in runs])
+    typical = np.sqrt(np.sum(sample_weights**2, axis=0) / np.maximum(np.sum(sample_weights > 0, axis=0), 1))
+    return [
+        replace(run, sample_weights=run.sample_weights / np.where(typical > 0, typical, 1.0)) for run in runs
+    ]
 
 
 def _stretches(times: np.ndarray, drive: np.ndarray, *, is_dynamic: bool) -> list[np.ndarray]:

@@ -10,7 +10,7 @@ from ...model.system import System
 _LONG, _ROWS = 150_000, 10_000
 
 
-def glimpse(system: System, recordings: Sequence[Recording]) -> Sequence[Recording]:
+def preview_sample(system: System, recordings: Sequence[Recording]) -> Sequence[Recording]:
     """The opening of the longest, thinned as far as its motion allows; short recordings as they are."""
     if sum(map(len, recordings)) < _LONG:
         return recordings

@@ -104,7 +104,7 @@ class _Balance:
 
 
 def magnitudes(
-    system: System, curves: Mapping[str, CurveRecord], known: Mapping[str, float], pace: float
+    system: System, curves: Mapping[str, CurveRecord], known: Mapping[str, float], time_scale: float
 ) -> dict[str, float]:
     """The size of every signal, scalar and curve, given those that are `known`."""
     relations = [*system.dynamics, *(Binary("-", Name(name), node) for name, node in system.outputs)]
@@ -116,11 +116,11 @@ def magnitudes(
     for relation in relations:
         balance.size(relation)
     for delay in delays:
-        balance.equate([balance.size(delay), balance.constant(pace)])
+        balance.equate([balance.size(delay), balance.constant(time_scale)])
     seen = max((known[name] for name, _ in system.states if name in known), default=0.0) or 1.0
     for key in system.variables:
         rate, size = balance.named(key + "'"), balance.named(key)
-        balance.equate([None if rate is None else rate + balance.constant(pace), size], 3.0)
+        balance.equate([None if rate is None else rate + balance.constant(time_scale), size], 3.0)
         if not key.endswith("'"):  # a hidden state that nothing else sizes is like the measured ones
             balance.equate([size, balance.constant(seen)], 0.01)
     table = np.reshape(balance.rows, (-1, len(balance.unknown) + 1))

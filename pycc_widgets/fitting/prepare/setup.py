@@ -17,9 +17,9 @@ from ...model.record import CurveRecord
 from ...model.shape import Shape, Span
 from ...model.system import System
 from .conventions import anchor_constants, anchor_factors
-from .derivatives import Estimates, estimate, pace
-from .inputs import Findings
-from .observations import Observations, observe
+from .derivatives import Estimates, estimate, time_scale
+from .inputs import InputChoices
+from .observations import Observations, Run, observe
 from .scaling import magnitudes, written_out
 from .validation import check_roots, check_samples
 
@@ -33,9 +33,26 @@ class Setup:
     observations: Observations
     estimates: tuple[Estimates, ...]
     sizes: Mapping[str, float]
-    pace: float
+    time_scale: float
     shapes: tuple[Shape, ...]
     conventions: tuple[str, ...]
+
+    @property
+    def recordings(self) -> tuple[Recording, ...]:
+        return self.observations.recordings
+
+    @property
+    def channels(self) -> tuple[str, ...]:
+        """The signals that were measured."""
+        return self.observations.channels
+
+    @property
+    def runs(self) -> tuple[Run, ...]:
+        return self.observations.runs
+
+    @cached_property
+    def channel_spreads(self) -> np.ndarray:
+        return self.observations.spread()
 
     @cached_property
     def scalars(self) -> tuple[str, ...]:
@@ -86,7 +103,7 @@ def _observed(
     skipped: float,
 ) -> tuple[Observations, tuple[Estimates, ...]]:
     """Remembered, because most new hypotheses leave it as it was."""
-    seen, (guesses, starts) = observe(system, recordings, Findings(), skipped), map(dict, hints)
+    seen, (guesses, starts) = observe(system, recordings, InputChoices(), skipped), map(dict, hints)
     check_samples(system, seen)
     return seen, tuple(
         estimate(system, run, seen.channels, guesses, starts if run.rows[0] == 0 else {}) for run in seen.runs
@@ -102,7 +119,7 @@ def set_up(
         replace(with_numbers(system, assumed.fixed), conserved=()), tuple(recordings), hints, skipped
     )
     series = _joined(estimates)
-    tempo = float(np.median([pace(system, e) for e in estimates]))
+    tempo = float(np.median([time_scale(system, e) for e in estimates]))
 
     def sized(assumed: Assumptions) -> dict[str, float]:
         known = {key: float(np.sqrt(np.nanmean(values**2))) for key, values in series.items()}

@@ -20,14 +20,14 @@ class Smoothed:
     noise: float
 
 
-def smooth(times: np.ndarray, values: np.ndarray, trust: np.ndarray, order: int) -> Smoothed:
+def smooth(times: np.ndarray, values: np.ndarray, sample_weights: np.ndarray, order: int) -> Smoothed:
     """The signal and its derivatives up to `order`, at all of `times`; untrusted samples are bridged."""
-    used = trust > 0
+    used = sample_weights > 0
     known, level = np.unique(times[used]), float(np.mean(values[used]))
     if len(known) < 2 or np.ptp(values[used]) == 0:
         return Smoothed(np.eye(order + 1, 1) * np.full(len(times), level), 0.0)
     if (pacing := _pacing(known)) is not None:
-        return _smooth_by_sample(pacing, times, values, trust, order)
+        return _smooth_by_sample(pacing, times, values, sample_weights, order)
     unit = (known[-1] - known[0]) / (len(known) - 1)
     places, degree = (times - known[0]) / unit, max(5, order + 2)
     if len(known) < 2 * degree:
@@ -35,7 +35,7 @@ def smooth(times: np.ndarray, values: np.ndarray, trust: np.ndarray, order: int)
         spline = make_interp_spline(first[0], values[used][first[1]] - level, k=min(3, len(known) - 1))
         noise = 0.0
     else:
-        spline, noise = _penalised(places[used], values[used] - level, trust[used], degree)
+        spline, noise = _penalised(places[used], values[used] - level, sample_weights[used], degree)
     inside = np.clip(places, 0, len(known) - 1)
     derivatives = np.array([spline(inside, nu) / unit**nu for nu in range(order + 1)])
     derivatives[0] += level
@@ -53,12 +53,12 @@ def _pacing(known: np.ndarray) -> BSpline | None:
 
 
 def _smooth_by_sample(
-    pacing: BSpline, times: np.ndarray, values: np.ndarray, trust: np.ndarray, order: int
+    pacing: BSpline, times: np.ndarray, values: np.ndarray, sample_weights: np.ndarray, order: int
 ) -> Smoothed:
     """Whoever samples so expects the signal to be about equally smooth from one sample to the next."""
     places = pacing(times)
     speed = 1 / CubicSpline(*np.unique(np.column_stack([places, times]), axis=0).T)(places, 1)
-    first = smooth(places, values, trust, 1)
+    first = smooth(places, values, sample_weights, 1)
     derivatives = [first.derivatives[0], first.derivatives[1] * speed]
     while len(derivatives) <= order:
         derivatives.append(smooth(places, derivatives[-1], np.ones(len(times)), 1).derivatives[1] * speed)
@@ -66,16 +66,16 @@ def _smooth_by_sample(
 
 
 def _penalised(
-    places: np.ndarray, values: np.ndarray, trust: np.ndarray, degree: int
+    places: np.ndarray, values: np.ndarray, sample_weights: np.ndarray, degree: int
 ) -> tuple[BSpline, float]:
     """Knots start at every sample, and thin out while the best fit is much smoother than they allow."""
     distinct = np.unique(places)
     count = min(len(distinct), _MOST_KNOTS)
     while True:
         inner = distinct[np.unique(np.linspace(0, len(distinct) - 1, count).round().astype(int))]
-        spline, noise, stiffness = _best_spline(places, values, trust, inner, degree, _STIFFNESS)
+        spline, noise, stiffness = _best_spline(places, values, sample_weights, inner, degree, _STIFFNESS)
         if count == len(distinct) and _is_signal(values - spline(places), values):
-            return _best_spline(places, values, trust, inner, degree, _STIFFNESS[1:2])[:2]
+            return _best_spline(places, values, sample_weights, inner, degree, _STIFFNESS[1:2])[:2]
         if stiffness < 1e6 or count <= 40:
             return spline, noise
         count = max(count // 5, 40)
@@ -95,7 +95,7 @@ def _bands(matrix: sparse.sparray, degree: int) -> np.ndarray:
 def _best_spline(
     places: np.ndarray,
     values: np.ndarray,
-    trust: np.ndarray,
+    sample_weights: np.ndarray,
     inner: np.ndarray,
     degree: int,
     stiffnesses: np.ndarray,
@@ -104,7 +104,7 @@ def _best_spline(
     spacing = (inner[-1] - inner[0]) / (len(inner) - 1)
     beyond = spacing * np.arange(1, degree + 1)
     knots = np.concatenate([inner[0] - beyond[::-1], inner, inner[-1] + beyond])
-    design = sparse.diags_array(trust) @ BSpline.design_matrix(places, knots, degree)
+    design = sparse.diags_array(sample_weights) @ BSpline.design_matrix(places, knots, degree)
     count, order = design.shape[1], degree - 1
     rough = sparse.eye_array(count, format="csr")
     for taken in range(1, order + 1):
@@ -114,7 +114,7 @@ def _best_spline(
     gram, penalty, targets = (
         _bands(design.T @ design, degree),
         _bands(rough.T @ rough, degree),
-        trust * values,
+        sample_weights * values,
     )
     right, floor = design.T @ targets, 1e-24 * float(targets @ targets)
 

@@ -27,7 +27,7 @@ def check_samples(system: System, seen: Observations) -> None:
             raise DataError(
                 f"No time passes in {name}. Name another time column, give rate=, or leave it out."
             )
-    columns = [*measured.T, *np.concatenate([run.drive for run in seen.runs]).T, seen.runs[0].times]
+    columns = [*measured.T, *np.concatenate([run.input_values for run in seen.runs]).T, seen.runs[0].times]
     for name, values in zip((*seen.channels, *(i.name for i in system.inputs), "t"), columns, strict=True):
         if (size := np.nanmax(np.abs(values))) and not _SIZES[0] < size < _SIZES[1]:
             raise DataError(f"{name} reaches {size:.3g}. Use units in which it is between 1e-60 and 1e60.")

@@ -17,7 +17,7 @@ _NEURAL = ("step", "right kink", "left kink", "bump", "sine", "cosine")
 
 
 @dataclass(frozen=True)
-class Offer:
+class CandidateTerm:
     """A term at several settings of its own weights, `inner` (term.size, settings)."""
 
     term: Term
@@ -45,7 +45,7 @@ def step_unit(shape: Shape, centred: bool = False) -> Unit:
     return Unit(activation, centred, shape.record.period is not None)
 
 
-def offers(shape: Shape, grid: np.ndarray) -> Iterator[Offer]:
+def candidates(shape: Shape, grid: np.ndarray) -> Iterator[CandidateTerm]:
     """Every term that a curve of one argument may gain; `grid` is where it can be judged, scaled."""
     record = shape.record
     family = record.form.family
@@ -57,23 +57,25 @@ def offers(shape: Shape, grid: np.ndarray) -> Iterator[Offer]:
         plain += [Power((2,), signed=True), Power((1,), signed=True)]
     if record.period:
         plain = list(fixed_terms(1, _HARMONICS, periodic=True))
-    yield from (Offer(term, np.zeros((0, 1))) for term in plain if allows(shape, term))
-    for offer in _units(shape, grid, is_two_sided):
-        allowed = offer.inner[:, offer.inner[0] <= setting_limits(shape, offer.term)[1, 0] + 1e-9]
-        yield from [Offer(offer.term, allowed)] if allowed.size else ()
+    yield from (CandidateTerm(term, np.zeros((0, 1))) for term in plain if allows(shape, term))
+    for candidate in _units(shape, grid, is_two_sided):
+        allowed = candidate.inner[:, candidate.inner[0] <= setting_limits(shape, candidate.term)[1, 0] + 1e-9]
+        yield from [CandidateTerm(candidate.term, allowed)] if allowed.size else ()
 
 
-def _units(shape: Shape, grid: np.ndarray, is_two_sided: bool) -> Iterator[Offer]:
+def _units(shape: Shape, grid: np.ndarray, is_two_sided: bool) -> Iterator[CandidateTerm]:
     record, family = shape.record, shape.record.form.family
     for activation, centred in product(_ACTIVATIONS.get(family, _NEURAL), (True, False)):
         unit, is_wave = Unit(activation, centred, record.period is not None), activation in ("sine", "cosine")
         if is_wave and (record.period or not (centred or (activation == "sine" and not record.parity))):
             continue
         if allows(shape, unit) and not (centred and shape.centre[0] and not is_wave):
-            yield Offer(unit, _wave_settings(centred, grid) if is_wave else _unit_settings(shape, grid, unit))
+            yield CandidateTerm(
+                unit, _wave_settings(centred, grid) if is_wave else _unit_settings(shape, grid, unit)
+            )
         if is_two_sided and activation in _MIRRORED and not (centred or record.parity):
             unit = replace(unit, mirrored=True)
-            yield Offer(unit, _unit_settings(shape, np.unique(np.abs(grid))[::2], unit))
+            yield CandidateTerm(unit, _unit_settings(shape, np.unique(np.abs(grid))[::2], unit))
 
 
 def _wave_settings(centred: bool, grid: np.ndarray) -> np.ndarray:
@@ -97,7 +99,7 @@ def _unit_settings(shape: Shape, grid: np.ndarray, unit: Unit) -> np.ndarray:
     return np.array(chosen).reshape(-1, 2).T
 
 
-def combs(shape: Shape) -> Iterator[list[Offer]]:
+def combs(shape: Shape) -> Iterator[list[CandidateTerm]]:
     """Rows of even steps, for a curve so busy that no term or two makes a dent in it."""
     record, unit = shape.record, step_unit(shape)
     if record.form.family != "polynomial" and not (record.unit_trend or record.period or shape.span[1:]):
@@ -106,4 +108,4 @@ def combs(shape: Shape) -> Iterator[list[Offer]]:
             centres, gap = np.linspace(max(low, 0) if record.parity else low, high, count, retstep=True)
             steepness = np.log((1.0 if unit.activation == "knot" else 0.7) / gap)
             if steepness < setting_limits(shape, unit)[1, 0]:
-                yield [Offer(unit, np.array([[steepness], [centre]])) for centre in centres]
+                yield [CandidateTerm(unit, np.array([[steepness], [centre]])) for centre in centres]

@@ -8,19 +8,19 @@ import numpy as np
 from ...model.backends import NUMPY
 from ...model.places import span_of
 from ...model.shape import Shape
-from ..solvers.parameters import State
+from ..solvers.parameters import Parameters
 
 _BEYOND = np.append(0, np.geomspace(1e-3, 30, 400))
 # The trend at an end is the rise over this share of the data's range.
 _LAST_SHARE = 0.15
 
 
-def levelled(state: State, arguments: Mapping[str, np.ndarray]) -> State:
+def levelled(parameters: Parameters, arguments: Mapping[str, np.ndarray]) -> Parameters:
     """A curve whose terms would reverse its trend for good, where no data say so, stays level from its turn.
 
     Such a reversal turns a spring or a drain into a source, and simulations that stray there blow up.
     """
-    model = state.model
+    model = parameters.model
     for name, shape in model.named.items():
         record = shape.record
         if record.grows and record.form.family != "polynomial" and len(shape.span) == 1 and not record.period:
@@ -28,13 +28,13 @@ def levelled(state: State, arguments: Mapping[str, np.ndarray]) -> State:
             places += (
                 [-place for place in places] if record.parity else [0.0] * (record.sign == "dissipative")
             )
-            low, high, weights = min(places), max(places), state.of(name).mean(axis=0)
+            low, high, weights = min(places), max(places), parameters.of(name).mean(axis=0)
             width = high - low or 1.0
             limits = (_turn(shape, weights, low, -width), _turn(shape, weights, high, width))
             model = model.with_shape(
                 replace(shape, limits=(-limits[1], limits[1]) if record.parity else limits)
             )
-    return replace(state, model=model)
+    return replace(parameters, model=model)
 
 
 def _turn(shape: Shape, weights: np.ndarray, edge: float, outward: float) -> float:

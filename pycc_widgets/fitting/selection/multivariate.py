@@ -7,34 +7,38 @@ import numpy as np
 
 from ...model.shape import Shape
 from ...model.terms import Blob, Power, Product, Ridge, Unit, affordable_degree, monomial_count, monomials
-from .dictionary import Offer, allows, step_unit
+from .dictionary import CandidateTerm, allows, step_unit
 
 _RIDGES, _BLOBS = 60, 60
 # A term's polynomial factor is of the highest degree that leaves the menu about this long.
 MOST_POWERS, _MOST_PRODUCTS = 300, 60
 
 
-def offers_of_several(shape: Shape, places: np.ndarray, random: np.random.Generator) -> Iterator[Offer]:
+def multivariate_candidates(
+    shape: Shape, places: np.ndarray, random: np.random.Generator
+) -> Iterator[CandidateTerm]:
     """`places` (samples, arguments) are where the curve is used, scaled."""
     family, count = shape.record.form.family, len(shape.span)
     moving = np.flatnonzero(np.ptp(places, axis=0) > 0)
     degree = affordable_degree(count, 5 if family == "polynomial" else 3, MOST_POWERS)
-    menu = [Offer(Power(powers), np.zeros((0, 1))) for powers in monomials(count, degree)]
+    dictionary = [CandidateTerm(Power(powers), np.zeros((0, 1))) for powers in monomials(count, degree)]
     if family != "polynomial":
-        menu += [*_products(shape, places, moving), *_ridges(shape, places, random)]
+        dictionary += [*_products(shape, places, moving), *_ridges(shape, places, random)]
     if family not in ("polynomial", "spline") and len(moving) == count <= 3:
         widths = np.log(random.choice([2.0, 4.0, 8.0], _BLOBS) / np.ptp(places, axis=0)[:, None])
-        menu.append(Offer(Blob(2 * count), np.vstack([widths, random.choice(places, _BLOBS).T])))
-    return (offer for offer in menu if allows(shape, offer.term))
+        dictionary.append(
+            CandidateTerm(Blob(2 * count), np.vstack([widths, random.choice(places, _BLOBS).T]))
+        )
+    return (candidate for candidate in dictionary if allows(shape, candidate.term))
 
 
-def _products(shape: Shape, places: np.ndarray, moving: np.ndarray) -> Iterator[Offer]:
+def _products(shape: Shape, places: np.ndarray, moving: np.ndarray) -> Iterator[CandidateTerm]:
     count = len(shape.span)
     degree = max((d for d in (1, 2) if count * monomial_count(count - 1, d) <= _MOST_PRODUCTS), default=0)
     for axis in moving:
         units = list(_units(shape, places[:, axis]))
         for rest, (unit, settings) in product(monomials(count - 1, degree), units):
-            yield Offer(Product(Power((*rest[:axis], 0, *rest[axis:])), int(axis), unit), settings)
+            yield CandidateTerm(Product(Power((*rest[:axis], 0, *rest[axis:])), int(axis), unit), settings)
 
 
 def _units(shape: Shape, places: np.ndarray) -> Iterator[tuple[Unit, np.ndarray]]:
@@ -55,7 +59,7 @@ def _units(shape: Shape, places: np.ndarray) -> Iterator[tuple[Unit, np.ndarray]
     yield from ((Unit(wave, centred=True), frequencies) for wave in ("sine", "cosine"))
 
 
-def _ridges(shape: Shape, places: np.ndarray, random: np.random.Generator) -> Iterator[Offer]:
+def _ridges(shape: Shape, places: np.ndarray, random: np.random.Generator) -> Iterator[CandidateTerm]:
     count, widths = len(shape.span), np.ptp(places, axis=0)
     activations = ("knot",) if shape.record.form.family == "spline" else ("step", "sine")
     # Elements often feel a difference or a sum, in the user's units.
@@ -72,4 +76,4 @@ def _ridges(shape: Shape, places: np.ndarray, random: np.random.Generator) -> It
         for link in links:
             through_zero = np.append(link, link @ np.divide(shape.centre, shape.reach))
             settings.append(np.outer(through_zero, [4.0, 12.0, 40.0]) / (np.ptp(places @ link) or 1.0))
-        yield Offer(Ridge(count + 1, activation), np.hstack(settings))
+        yield CandidateTerm(Ridge(count + 1, activation), np.hstack(settings))

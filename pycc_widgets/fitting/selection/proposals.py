@@ -10,11 +10,11 @@ from ...model.families import Expansion
 from ...model.places import span_of
 from ...model.shape import Shape
 from ...model.terms import Power, Ridge, Term, Unit
-from ..solvers.parameters import State
+from ..solvers.parameters import Parameters
 from ..solvers.problem import Solution
 from .regression import Choice, Quadratic, Regression
-from .sensitivities import FINE_NODES, NODES, Responses, responses
-from .terms import Terms, dearness, edited, terms_of
+from .sensitivities import FINE_NODES, NODES, TermSensitivities, responses
+from .terms import Terms, edited, term_penalty, terms_of
 
 _NONE = np.zeros(0, int)
 MOST_TERMS, FEW_CURVES = 14, 3
@@ -28,19 +28,19 @@ class Proposal:
     One that only adds terms to `curve` can be `repeated` on a state in which other curves have changed.
     """
 
-    build: Callable[[], State]
+    build: Callable[[], Parameters]
     cost: float
     added: float
     kind: str
     curve: str = ""
-    repeated: Callable[[State], State] | None = None
+    repeated: Callable[[Parameters], Parameters] | None = None
 
 
 def _changed(
     solution: Solution, name: str, step: np.ndarray | float, edit: Callable[[Terms], Terms]
-) -> State:
-    weights = (solution.space.vector(solution.state) + step)[solution.space.index]
-    return edited(replace(solution.state, weights=weights), name, edit)
+) -> Parameters:
+    weights = (solution.space.vector(solution.parameters) + step)[solution.space.index]
+    return edited(replace(solution.parameters, weights=weights), name, edit)
 
 
 def _exchanged(dropped: tuple[int, ...], added: Terms, terms: Terms) -> Terms:
@@ -56,7 +56,7 @@ def _centred(at: int, terms: Terms) -> Terms:
 def _places(solution: Solution, shape: Shape) -> list[tuple[Term, np.ndarray, np.ndarray]]:
     """Each term with where its amplitudes (one a run, if they vary) and its own weights lie in the vector."""
     assert isinstance(shape.family, Expansion)
-    places = solution.space.index[:, solution.state.model.slots[shape.record.name]]
+    places = solution.space.index[:, solution.parameters.model.slots[shape.record.name]]
     pairs = zip(shape.family.terms, shape.family.amplitudes, strict=True)
     return [(term, np.unique(places[:, at]), places[0, at + 1 : at + 1 + term.size]) for term, at in pairs]
 
@@ -86,7 +86,7 @@ class _Option:
 
     @property
     def added(self) -> float:
-        return dearness(self.choice.terms, self.copies) - self.freed
+        return term_penalty(self.choice.terms, self.copies) - self.freed
 
     def proposal(self, solution: Solution) -> Proposal:
         choice, name = self.choice, self.shape.record.name
@@ -107,26 +107,30 @@ class _Option:
 class _Exchange:
     """What could replace the terms `dropped` from a curve, or join it if there are none."""
 
-    def __init__(self, solution: Solution, menu: Responses, dropped: tuple[int, ...] = ()) -> None:
-        places, zeroed, idle = _places(solution, menu.shape), _NONE, _NONE
+    def __init__(
+        self, solution: Solution, dictionary: TermSensitivities, dropped: tuple[int, ...] = ()
+    ) -> None:
+        places, zeroed, idle = _places(solution, dictionary.shape), _NONE, _NONE
         if dropped:  # large moves are predictable only in the amplitudes
             zeroed = np.concatenate([places[at][1] for at in dropped])
             idle = np.concatenate([own for _, _, own in places])
-        base = Quadratic(solution, menu.gram, solution.equalities, zeroed, idle)
+        base = Quadratic(solution, dictionary.gram, solution.equalities, zeroed, idle)
         present, copies = (
-            terms_of(menu.shape, solution.state.of(menu.shape.record.name)[0]),
+            terms_of(dictionary.shape, solution.parameters.of(dictionary.shape.record.name)[0]),
             len(places[0][1]),
         )
-        self.regression = Regression(menu, base, 1e-3 * solution.normal.cost / solution.normal.independent)
+        self.regression = Regression(
+            dictionary, base, 1e-3 * solution.normal.cost / solution.normal.effective_count
+        )
         self._kept = {term for at, (term, _) in enumerate(present) if at not in dropped and not term.size}
-        self._has_room = base.is_feasible and len(places) - len(dropped) < _room(menu.shape)
+        self._has_room = base.is_feasible and len(places) - len(dropped) < _room(dictionary.shape)
         self._option = partial(
             _Option,
             self.regression,
-            menu.shape,
+            dictionary.shape,
             dropped,
             copies=copies,
-            freed=dearness([present[at] for at in dropped], copies),
+            freed=term_penalty([present[at] for at in dropped], copies),
         )
 
     def options(self, *makers: Callable[[Regression], Iterator[Choice]]) -> list[_Option]:
@@ -146,11 +150,13 @@ def _tuned(solution: Solution, options: Iterable[_Option], promise: Promise) -> 
     return [option.proposal(solution) for option in _best(tuned, promise)]
 
 
-def _probed(solution: Solution, random: np.random.Generator, nodes: int) -> tuple[Solution, list[Responses]]:
+def _probed(
+    solution: Solution, random: np.random.Generator, nodes: int
+) -> tuple[Solution, list[TermSensitivities]]:
     """The solution with its curves' spans brought up to date, and how its cost responds to new terms."""
-    samples, model = solution.problem.arguments(solution.state), solution.state.model
+    samples, model = solution.problem.arguments(solution.parameters), solution.parameters.model
     shapes = tuple(replace(shape, span=span_of(samples[name])) for name, shape in model.named.items())
-    solution = replace(solution, state=replace(solution.state, model=replace(model, shapes=shapes)))
+    solution = replace(solution, parameters=replace(solution.parameters, model=replace(model, shapes=shapes)))
     return solution, list(responses(solution, samples, random, nodes))
 
 
@@ -159,19 +165,19 @@ def improvements(solution: Solution, random: np.random.Generator, promise: Promi
 
     Unless a single new term explains nearly all that is left, pairs and exchanges are weighed too.
     """
-    solution, menus = _probed(solution, random, NODES)
-    additions = [_Exchange(solution, menu) for menu in menus]
+    solution, dictionaries = _probed(solution, random, NODES)
+    additions = [_Exchange(solution, dictionary) for dictionary in dictionaries]
     singles = [addition.options(Regression.singles) for addition in additions]
     found = [option for options in singles for option in options]
     if any(option.choice.cost < 0.1 * solution.normal.cost for option in found):
         return [option.proposal(solution) for option in _best(found, promise, _REFINED)]
-    if len(menus) > FEW_CURVES:  # while several can plainly gain a term, finer searches can wait
+    if len(dictionaries) > FEW_CURVES:  # while several can plainly gain a term, finer searches can wait
         each = [option for options in singles for option in _best(options, promise, 1)]
         if sum(promise(option.choice.cost, option.added) < 0.97 for option in each) > 1:
             return _tuned(solution, each, promise)
     groups = [found, [option for addition in additions for option in addition.options(Regression.pairs)]]
-    for menu in menus:
-        terms = [term for term, _, _ in _places(solution, menu.shape)]
+    for dictionary in dictionaries:
+        terms = [term for term, _, _ in _places(solution, dictionary.shape)]
         varying = tuple(at for at, term in enumerate(terms) if not _is_constant(term))
         bending = tuple(at for at in varying if not _is_linear(terms[at]))
         for dropped in dict.fromkeys(
@@ -180,7 +186,7 @@ def improvements(solution: Solution, random: np.random.Generator, promise: Promi
             makers = (Regression.singles, Regression.pairs)[
                 : 2 if len(dropped) > 1 or terms[dropped[0]].size else 1
             ]
-            groups.append(_Exchange(solution, menu, dropped).options(*makers))
+            groups.append(_Exchange(solution, dictionary, dropped).options(*makers))
     # Coarse settings undersell an exchange most, so the best of every group is tuned, whatever its promise.
     leaders = _best([option for group in groups for option in group], promise, _REFINED)
     return _tuned(
@@ -190,8 +196,8 @@ def improvements(solution: Solution, random: np.random.Generator, promise: Promi
 
 def fine_improvements(solution: Solution, random: np.random.Generator, promise: Promise) -> list[Proposal]:
     """Fast waves and rows of steps, which the usual grid is too coarse to see."""
-    solution, menus = _probed(solution, random, FINE_NODES)
-    additions = [_Exchange(solution, menu) for menu in menus]
+    solution, dictionaries = _probed(solution, random, FINE_NODES)
+    additions = [_Exchange(solution, dictionary) for dictionary in dictionaries]
     singles = _best([o for addition in additions for o in addition.options(Regression.singles)], promise, 2)
     rows = [
         option.proposal(solution) for addition in additions for option in addition.options(Regression.combs)
@@ -203,10 +209,10 @@ def simplifications(solution: Solution) -> Iterator[Proposal]:
     """Each term dropped, and each unit centred on zero, with the other weights making up for it."""
     gram = solution.normal.reduced()[0]
     rows = solution.equalities
-    for name, shape in solution.state.model.named.items():
+    for name, shape in solution.parameters.model.named.items():
         places = _places(solution, shape) if shape.record.grows else []
         places = places if len(places) <= _room(shape) else []  # a row of steps stays whole
-        present = terms_of(shape, solution.state.of(name)[0]) if places else []
+        present = terms_of(shape, solution.parameters.of(name)[0]) if places else []
         for at, (term, amplitudes, own) in enumerate(places):
             changes = []
             if len(places) > 1 and not _is_constant(term):
@@ -228,7 +234,7 @@ def simplifications(solution: Solution) -> Iterator[Proposal]:
                 step = (Quadratic(solution, gram, rows, zeroed, inner) if is_far else quadratic).step
                 build, fewer = (
                     partial(_changed, solution, name, step, edit),
-                    dearness(present, len(amplitudes)) - dearness(edit(present), len(amplitudes)),
+                    term_penalty(present, len(amplitudes)) - term_penalty(edit(present), len(amplitudes)),
                 )
                 if quadratic.is_feasible:
                     yield Proposal(build, quadratic.cost, -fewer, f"{name} {at} {term} {len(idle)}")

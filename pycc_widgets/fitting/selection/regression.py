@@ -9,8 +9,8 @@ import numpy as np
 from scipy.optimize import leastsq
 
 from ..solvers.problem import Solution
-from .dictionary import Offer, combs, setting_limits
-from .sensitivities import Responses
+from .dictionary import CandidateTerm, combs, setting_limits
+from .sensitivities import TermSensitivities
 from .terms import Terms
 
 
@@ -25,7 +25,7 @@ class Quadratic:
         self, solution: Solution, gram: np.ndarray, rows: np.ndarray, zeroed: np.ndarray, idle: np.ndarray
     ) -> None:
         space, size = solution.space, solution.space.size
-        vector, weights = space.vector(solution.state), gram[:size, :size]
+        vector, weights = space.vector(solution.parameters), gram[:size, :size]
         free = (vector > space.low) & (vector < space.high)
         free[zeroed] = free[idle] = False
         scales = free / np.sqrt(
@@ -56,13 +56,13 @@ class Choice:
 
 
 class Regression:
-    """Adding terms with effects `u` (see `Responses`) makes the cost `floor + |table @ u - target|²`."""
+    """The cost `floor + |table @ u - target|²` of adding terms whose `TermSensitivities` are `u`."""
 
-    def __init__(self, menu: Responses, base: Quadratic, ridge: float) -> None:
-        self._menu, self._base, self._ridge = menu, base, ridge
-        size, count = len(base.step), len(menu.columns)
-        used = np.concatenate([np.arange(size), menu.columns])
-        gram = menu.gram[np.ix_(used, used)]
+    def __init__(self, dictionary: TermSensitivities, base: Quadratic, ridge: float) -> None:
+        self._menu, self._base, self._ridge = dictionary, base, ridge
+        size, count = len(base.step), len(dictionary.columns)
+        used = np.concatenate([np.arange(size), dictionary.columns])
+        gram = dictionary.gram[np.ix_(used, used)]
         lift = np.block(
             [
                 [np.zeros((size, count)), base.mending],
@@ -76,11 +76,11 @@ class Regression:
         roots = np.sqrt(np.maximum(values, 0) + 1e-12 * values[-1] + 1e-300)
         self._table = roots[:, None] * vectors.T
         self._target = -(base.pull[used] @ lift @ vectors) / roots
-        columns = self._table @ menu.effects
+        columns = self._table @ dictionary.effects
         novel = np.sum(columns**2, axis=0)
         # A term that the others can mimic, up to the grid's own error, is no candidate.
-        usable = novel > 1e-6 * np.sum(menu.effects * (alone @ menu.effects), axis=0)
-        usable &= np.abs(menu.effects[:count]).max(axis=0) > 1e-6 * menu.shape.size
+        usable = novel > 1e-6 * np.sum(dictionary.effects * (alone @ dictionary.effects), axis=0)
+        usable &= np.abs(dictionary.effects[:count]).max(axis=0) > 1e-6 * dictionary.shape.size
         self._lengths = np.sqrt(np.where(usable, novel + ridge, np.inf))
         self._columns = columns / self._lengths
         self._pulls = self._target @ self._columns
@@ -103,17 +103,17 @@ class Regression:
 
     def pairs(self) -> Iterator[Choice]:
         """The best two at each price: a dead zone's kinks help only together."""
-        menu = self._menu
-        known = np.flatnonzero(np.isfinite(self._lengths) & menu.pairable)
+        dictionary = self._menu
+        known = np.flatnonzero(np.isfinite(self._lengths) & dictionary.pairable)
         overlap = self._columns[:, known].T @ self._columns[:, known]
-        pulls, signs = self._pulls[known], menu.signs[known]
+        pulls, signs = self._pulls[known], dictionary.signs[known]
         first = (pulls[:, None] - overlap * pulls) / np.where(np.abs(overlap) < 0.998, 1 - overlap**2, np.inf)
         gains = first * pulls[:, None]
         gains = gains + gains.T
         if signs.any():
             gains *= (signs[:, None] * first >= 0) & (signs * first.T >= 0)
         np.fill_diagonal(gains, 0)
-        prices = menu.sizes[known]
+        prices = dictionary.sizes[known]
         for cheap, dear in combinations_with_replacement(np.unique(prices), 2):
             rows, columns = np.flatnonzero(prices == cheap), np.flatnonzero(prices == dear)
             row, column = divmod(int(gains[rows][:, columns].argmax()), len(columns))
@@ -126,7 +126,8 @@ class Regression:
             effects = self._menu.effects_of(comb)
             misses, amplitudes = self._regress(effects)
             terms = [
-                (offer.term, [size, *offer.inner[:, 0]]) for offer, size in zip(comb, amplitudes, strict=True)
+                (candidate.term, [size, *candidate.inner[:, 0]])
+                for candidate, size in zip(comb, amplitudes, strict=True)
             ]
             yield Choice(terms, effects @ amplitudes, self._cost(misses))
 
@@ -155,7 +156,7 @@ class Regression:
 
         def fitted(inner: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
             effects = effects_of(
-                [Offer(term, inner[a:b, None]) for term, (a, b) in zip(terms, edges, strict=True)]
+                [CandidateTerm(term, inner[a:b, None]) for term, (a, b) in zip(terms, edges, strict=True)]
             )
             return *self._regress(effects), effects
 

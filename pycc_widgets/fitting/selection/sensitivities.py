@@ -18,9 +18,9 @@ from ...model.shape import Shape
 from ...model.terms import Power, Term
 from ..solvers.perturbations import Basis
 from ..solvers.problem import Solution
-from ..solvers.space import Space
-from .dictionary import Offer, offers
-from .multivariate import offers_of_several
+from ..solvers.space import ParameterSpace
+from .dictionary import CandidateTerm, candidates
+from .multivariate import multivariate_candidates
 
 NODES, FINE_NODES = 90, 400
 _PAIRED_SETTINGS, _MOST_PAIRED = 55, 600
@@ -29,7 +29,7 @@ _PLACES, _COMPONENTS = 400, 130
 
 
 @dataclass(frozen=True, eq=False)
-class Responses:
+class TermSensitivities:
     """`effects[:, j]` is candidate j's share of each of the `gram`'s `columns`, then how it
     moves each stated value. `kinds[j]` is equal for settings of one term. `effects_of` serves other settings.
     """
@@ -37,64 +37,74 @@ class Responses:
     shape: Shape
     gram: np.ndarray
     columns: np.ndarray
-    offers: list[Offer]
+    candidates: list[CandidateTerm]
     effects: np.ndarray
-    effects_of: Callable[[list[Offer]], np.ndarray]
+    effects_of: Callable[[list[CandidateTerm]], np.ndarray]
 
     def term(self, at: int, amplitude: float) -> tuple[Term, list[float]]:
-        offer = self.offers[self.kinds[at]]
-        return offer.term, [amplitude, *offer.inner[:, at - np.searchsorted(self.kinds, self.kinds[at])]]
+        candidate = self.candidates[self.kinds[at]]
+        return candidate.term, [
+            amplitude,
+            *candidate.inner[:, at - np.searchsorted(self.kinds, self.kinds[at])],
+        ]
 
     @cached_property
     def kinds(self) -> np.ndarray:
-        return np.repeat(np.arange(len(self.offers)), [offer.inner.shape[1] for offer in self.offers])
+        return np.repeat(
+            np.arange(len(self.candidates)), [candidate.inner.shape[1] for candidate in self.candidates]
+        )
 
     @cached_property
     def sizes(self) -> np.ndarray:
-        return np.array([offer.term.size for offer in self.offers])[self.kinds]
+        return np.array([candidate.term.size for candidate in self.candidates])[self.kinds]
 
     @cached_property
     def signs(self) -> np.ndarray:
         """The sign that each amplitude must have for the curve's trend; 0 if any will do."""
         return (
-            self.shape.record.unit_trend * np.array([offer.term.rises for offer in self.offers])[self.kinds]
+            self.shape.record.unit_trend
+            * np.array([candidate.term.rises for candidate in self.candidates])[self.kinds]
         )
 
     @cached_property
     def pairable(self) -> np.ndarray:
         """A thinned menu, small enough to try every pair."""
-        counts = [offer.inner.shape[1] for offer in self.offers]
+        counts = [candidate.inner.shape[1] for candidate in self.candidates]
         most = _PAIRED_SETTINGS if len(counts) < 40 else max(_MOST_PAIRED // len(counts), 1)
         return np.concatenate([np.arange(count) % -(-count // most) == 0 for count in counts])
 
 
 def responses(
     solution: Solution, samples: dict[str, np.ndarray], random: np.random.Generator, count: int
-) -> Iterator[Responses]:
-    state, space = solution.state, solution.space
-    free = [s for s in state.model.shapes if s.record.grows and np.ptp(s.span, axis=1).any()]
-    probes: dict[str, np.ndarray | Basis] = {}
-    menus: list[tuple[Shape, list[Offer], Callable[[list[Offer]], np.ndarray]]] = []
+) -> Iterator[TermSensitivities]:
+    parameters, space = solution.parameters, solution.space
+    free = [s for s in parameters.model.shapes if s.record.grows and np.ptp(s.span, axis=1).any()]
+    perturbations: dict[str, np.ndarray | Basis] = {}
+    dictionaries: list[tuple[Shape, list[CandidateTerm], Callable[[list[CandidateTerm]], np.ndarray]]] = []
     for shape in free:
         name = shape.record.name
         if len(shape.span) == 1:
-            probes[name] = grid = _grid(samples[name], count)
-            menu = list(offers(shape, shape.scaled([grid])[0]))
-            menus.append((shape, menu, partial(_effects, space, shape, grid[:, None], None)))
+            perturbations[name] = grid = _grid(samples[name], count)
+            dictionary = list(candidates(shape, shape.scaled([grid])[0]))
+            dictionaries.append((shape, dictionary, partial(_effects, space, shape, grid[:, None], None)))
         elif count == NODES:
             places = _spread_out(samples[name], random)
-            menu = list(offers_of_several(shape, np.column_stack(shape.scaled(list(places.T))), random))
-            probes[name], project = _components(shape, menu, places)
-            menus.append((shape, menu, partial(_effects, space, shape, places, project)))
+            dictionary = list(
+                multivariate_candidates(shape, np.column_stack(shape.scaled(list(places.T))), random)
+            )
+            perturbations[name], project = _components(shape, dictionary, places)
+            dictionaries.append((shape, dictionary, partial(_effects, space, shape, places, project)))
     # Curves are judged one at a time, so products of many curves' probes would be wasted.
     together = 3 if count == NODES else 1
-    for some in (menus[first : first + together] for first in range(0, len(menus), together)):
-        chosen = {shape.record.name: probes[shape.record.name] for shape, _, _ in some}
-        if (probed := solution.problem.linearise(state, space, chosen)) is not None:
-            gram, edges = probed.reduced()[0], np.cumsum([space.size, *map(len, chosen.values())])
-            for (shape, menu, effects_of), (first, last) in zip(some, pairwise(edges), strict=True):
-                if menu:
-                    yield Responses(shape, gram, np.arange(first, last), menu, effects_of(menu), effects_of)
+    for some in (dictionaries[first : first + together] for first in range(0, len(dictionaries), together)):
+        chosen = {shape.record.name: perturbations[shape.record.name] for shape, _, _ in some}
+        if (perturbed := solution.problem.linearise(parameters, space, chosen)) is not None:
+            gram, edges = perturbed.reduced()[0], np.cumsum([space.size, *map(len, chosen.values())])
+            for (shape, dictionary, effects_of), (first, last) in zip(some, pairwise(edges), strict=True):
+                if dictionary:
+                    yield TermSensitivities(
+                        shape, gram, np.arange(first, last), dictionary, effects_of(dictionary), effects_of
+                    )
 
 
 def _spread_out(samples: np.ndarray, random: np.random.Generator) -> np.ndarray:
@@ -103,10 +113,15 @@ def _spread_out(samples: np.ndarray, random: np.random.Generator) -> np.ndarray:
     return samples[np.union1d(chosen, [samples.argmin(axis=0), samples.argmax(axis=0)])]
 
 
-def _components(shape: Shape, menu: list[Offer], places: np.ndarray) -> tuple[Basis, np.ndarray]:
+def _components(
+    shape: Shape, dictionary: list[CandidateTerm], places: np.ndarray
+) -> tuple[Basis, np.ndarray]:
     """A basis that spans the menu, and the matrix that turns values at `places` into its coefficients."""
-    values = _values(shape, menu, places)
-    is_power = np.repeat([isinstance(offer.term, Power) for offer in menu], [o.inner.shape[1] for o in menu])
+    values = _values(shape, dictionary, places)
+    is_power = np.repeat(
+        [isinstance(candidate.term, Power) for candidate in dictionary],
+        [o.inner.shape[1] for o in dictionary],
+    )
     # Monomials are the likeliest terms, so they must lose nothing.
     emphasis = np.where(is_power, 100.0, 1.0) / (np.linalg.norm(values, axis=0) + 1e-9 * shape.size)
     values *= emphasis
@@ -117,7 +132,7 @@ def _components(shape: Shape, menu: list[Offer], places: np.ndarray) -> tuple[Ba
     def basis(points: np.ndarray) -> np.ndarray:
         parts = np.array_split(points, 1 + len(points) // 2000)
         with np.errstate(all="ignore"):
-            return np.nan_to_num(np.vstack([_values(shape, menu, part) @ mixing for part in parts]))
+            return np.nan_to_num(np.vstack([_values(shape, dictionary, part) @ mixing for part in parts]))
 
     return Basis(len(kept), basis), vectors[:, kept].T
 
@@ -139,18 +154,23 @@ def _grid(samples: np.ndarray, count: int) -> np.ndarray:
     return nodes
 
 
-def _values(shape: Shape, menu: list[Offer], points: np.ndarray) -> np.ndarray:
+def _values(shape: Shape, dictionary: list[CandidateTerm], points: np.ndarray) -> np.ndarray:
     """(points, candidates), for points (count, arguments) in the user's units."""
     z, zeros = [column[:, None] for column in shape.scaled(list(points.T))], np.zeros((len(points), 1))
     found = [
-        symmetric_term(offer.term, shape.record.parity, NUMPY, z, list(offer.inner)) + zeros for offer in menu
+        symmetric_term(candidate.term, shape.record.parity, NUMPY, z, list(candidate.inner)) + zeros
+        for candidate in dictionary
     ]
     return shape.size * np.hstack(found)
 
 
 def _effects(
-    space: Space, shape: Shape, points: np.ndarray, project: np.ndarray | None, menu: list[Offer]
+    space: ParameterSpace,
+    shape: Shape,
+    points: np.ndarray,
+    project: np.ndarray | None,
+    dictionary: list[CandidateTerm],
 ) -> np.ndarray:
     stated, factors = space.conditions.functionals(shape)
-    seen, at_stated = np.split(_values(shape, menu, np.vstack([points, stated])), [len(points)])
+    seen, at_stated = np.split(_values(shape, dictionary, np.vstack([points, stated])), [len(points)])
     return np.vstack([seen if project is None else project @ seen, factors @ at_stated])

@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 
 from ..runtime import Budget, relayed
-from ..solvers.levenberg_marquardt import marquardt
+from ..solvers.levenberg_marquardt import levenberg_marquardt
 from ..solvers.problem import Solution, Steps, solution_at
 from .proposals import FEW_CURVES, Promise, Proposal, fine_improvements, improvements, simplifications
 from .terms import complexity
@@ -24,7 +24,7 @@ def price(solution: Solution, added: float, count: float | None = None) -> float
 
     `count` replaces the number of independent samples.
     """
-    normal, count = solution.normal, count or solution.normal.independent
+    normal, count = solution.normal, count or solution.normal.effective_count
     spare = max(1 - (solution.space.size + max(added, 0)) / normal.count, 1e-3)  # few samples flatter a fit
     return normal.cost * float(np.exp(np.clip(-added * max(np.log(count), 4) / (count * spare), -50, 50)))
 
@@ -32,13 +32,13 @@ def price(solution: Solution, added: float, count: float | None = None) -> float
 def _asking_price(solution: Solution, added: float) -> float:
     """A missing term correlates the residuals, so once it is added they may be worth more samples."""
     normal = solution.normal
-    return price(solution, added, min(normal.count, 3 * normal.independent) if added > 0 else None)
+    return price(solution, added, min(normal.count, 3 * normal.effective_count) if added > 0 else None)
 
 
 def settle(solution: Solution, budget: Budget, steps: int = 30, precision: float = 0.3) -> Steps[Solution]:
     """Optimise, then weight each channel by its scatter, and again if that changed their balance."""
     for _ in range(3):
-        optimised = yield from marquardt(solution, budget, steps, precision)
+        optimised = yield from levenberg_marquardt(solution, budget, steps, precision)
         solution = reweighted(optimised)
         if solution is optimised:
             break
@@ -48,10 +48,10 @@ def settle(solution: Solution, budget: Budget, steps: int = 30, precision: float
 def finish(solution: Solution, budget: Budget, steps: int) -> Steps[Solution]:
     """Settle for good. A model of fixed form is then taken to its exact minimum."""
     solution = yield from settle(solution, budget, steps, 0.03)
-    if solution.converged and not any(shape.record.grows for shape in solution.state.model.shapes):
-        return replace((yield from marquardt(solution, budget, 4, 1e-7)), converged=True)
+    if solution.converged and not any(shape.record.grows for shape in solution.parameters.model.shapes):
+        return replace((yield from levenberg_marquardt(solution, budget, 4, 1e-7)), converged=True)
     # A free curve can creep on without end along a valley, by steps that no data could tell apart.
-    solution = solution if solution.converged else (yield from marquardt(solution, budget, 10, 0.5))
+    solution = solution if solution.converged else (yield from levenberg_marquardt(solution, budget, 10, 0.5))
     return replace(solution, converged=solution.converged or solution.misfit < 5 * ENOUGH)
 
 
@@ -60,7 +60,7 @@ def reweighted(solution: Solution) -> Solution:
     found = (
         None
         if problem.weighs_like(solution.problem)
-        else solution_at(problem, solution.state, solution.space)
+        else solution_at(problem, solution.parameters, solution.space)
     )
     return replace(found, converged=solution.converged) if found else solution
 
@@ -70,7 +70,7 @@ def _attempt(solution: Solution, proposal: Proposal, target: float, budget: Budg
     start = solution_at(solution.problem, proposal.build())
     if start is None or start.misfit > max(0.5, 5 * solution.misfit):  # the prediction was far off
         return None
-    steps, shown = marquardt(start, budget, 15, 0.5, target), solution.misfit
+    steps, shown = levenberg_marquardt(start, budget, 15, 0.5, target), solution.misfit
     return (yield from relayed(steps, lambda step: step if step.misfit < shown else None))
 
 
@@ -105,7 +105,7 @@ def grow(
 
     There are at most `rounds` for every two free curves.
     """
-    free = sum(shape.record.grows for shape in solution.state.model.shapes)
+    free = sum(shape.record.grows for shape in solution.parameters.model.shapes)
     refused: set[str] = set()
 
     def attempt(old: Solution, proposal: Proposal, merit: float) -> Steps[tuple[Solution, float] | None]:
@@ -114,10 +114,13 @@ def grow(
         new = yield from _attempt(old, proposal, merit * _asking_price(old, proposal.added), budget)
         found = old, np.inf
         if new is not None and is_credible(old, new):
-            added = complexity(old.problem.setup, new.state) - complexity(old.problem.setup, old.state)
+            added = complexity(old.problem.setup, new.parameters) - complexity(
+                old.problem.setup, old.parameters
+            )
             found = (
                 new,
-                new.normal.cost / price(old, added, max(old.normal.independent, new.normal.independent)),
+                new.normal.cost
+                / price(old, added, max(old.normal.effective_count, new.normal.effective_count)),
             )
         if found[1] > 1:
             refused.add(proposal.kind)
@@ -144,18 +147,22 @@ def _may_hide_detail(solution: Solution) -> bool:
     """A table without time has no order in which residuals could show it."""
     has_structure = solution.normal.correlation > 0.3 or not solution.problem.setup.system.states
     # A long record has had its fine search in excerpt.
-    return has_structure and solution.misfit > 100 * ENOUGH and len(solution.normal.every) < 12_000
+    return has_structure and solution.misfit > 100 * ENOUGH and len(solution.normal.stacked) < 12_000
 
 
 def _with_others(
     old: Solution, best: Solution, options: list[tuple[float, Proposal]], attempt: Attempt
 ) -> Steps[Solution]:
     """Many curves hardly compete, so one screening serves an addition to each."""
-    changed = {name for name, shape in best.state.model.named.items() if shape != old.state.model.named[name]}
+    changed = {
+        name
+        for name, shape in best.parameters.model.named.items()
+        if shape != old.parameters.model.named[name]
+    }
     for promise, proposal in options:
         if proposal.repeated and proposal.curve not in changed and promise < 1:
             changed.add(proposal.curve)
-            again = replace(proposal, build=partial(proposal.repeated, best.state))
+            again = replace(proposal, build=partial(proposal.repeated, best.parameters))
             if (found := (yield from attempt(best, again, 1.0))) is not None and found[1] < 1:
                 best = found[0]
     return best

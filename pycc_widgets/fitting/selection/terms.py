@@ -9,7 +9,7 @@ from ...model.families import Expansion
 from ...model.shape import Shape
 from ...model.terms import Power, Product, Ridge, Term, Unit
 from ..prepare.setup import Setup
-from ..solvers.parameters import State
+from ..solvers.parameters import Parameters
 
 # Each term with its amplitude and its own weights.
 Terms = list[tuple[Term, list[float]]]
@@ -29,14 +29,14 @@ def terms_of(shape: Shape, weights: np.ndarray) -> Terms:
     return [(term, list(weights[at : at + 1 + term.size])) for term, at in pairs]
 
 
-def edited(state: State, name: str, edit: Callable[[Terms], Terms]) -> State:
+def edited(parameters: Parameters, name: str, edit: Callable[[Terms], Terms]) -> Parameters:
     """With a curve's list of terms changed alike in every run."""
-    shape = state.model.named[name]
-    built = [with_terms(shape, edit(terms_of(shape, weights))) for weights in state.of(name)]
-    return state.with_curve(built[0][0], np.array([weights for _, weights in built]))
+    shape = parameters.model.named[name]
+    built = [with_terms(shape, edit(terms_of(shape, weights))) for weights in parameters.of(name)]
+    return parameters.with_curve(built[0][0], np.array([weights for _, weights in built]))
 
 
-def dearness(terms: Terms, copies: int = 1) -> float:
+def term_penalty(terms: Terms, copies: int = 1) -> float:
     """What terms cost in weights, with `copies` of each amplitude.
 
     Rarer shapes cost more, so that they win only where they are real. So do narrow bumps and fast waves:
@@ -62,10 +62,12 @@ def dearness(terms: Terms, copies: int = 1) -> float:
     return total
 
 
-def complexity(setup: Setup, state: State) -> float:
+def complexity(setup: Setup, parameters: Parameters) -> float:
     """The dearness of all the free curves."""
     return sum(
-        dearness(terms_of(shape, state.of(name)[0]), setup.variants if name in setup.assumed.varying else 1)
-        for name, shape in state.model.named.items()
+        term_penalty(
+            terms_of(shape, parameters.of(name)[0]), setup.variants if name in setup.assumed.varying else 1
+        )
+        for name, shape in parameters.model.named.items()
         if shape.record.grows
     )

@@ -1,14 +1,28 @@
 """PyTorch as a backend."""
 
 from collections.abc import Callable, Mapping
-from functools import cache
+from functools import cache, wraps
+from typing import ParamSpec, TypeVar
 
 import numpy as np
-import torch
 
 from ...errors import FitError
 from ...model.backends import Backend, Value
 from ...model.shape import Shape
+from ..lazy_torch import torch
+
+Arguments = ParamSpec("Arguments")
+Result = TypeVar("Result")
+
+
+def with_gradients(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
+    """`torch.enable_grad`, applied on the call. Error bars run in the user's thread, where it may be off."""
+
+    @wraps(function)
+    def call(*arguments: Arguments.args, **keywords: Arguments.kwargs) -> Result:
+        return torch.enable_grad()(function)(*arguments, **keywords)
+
+    return call
 
 
 def _power(base: Value, exponent: Value) -> Value:
@@ -17,8 +31,8 @@ def _power(base: Value, exponent: Value) -> Value:
 
 
 _NAMES: Mapping[str, Callable[..., Value]] = {
-    "min": torch.minimum,
-    "max": torch.maximum,
+    "min": lambda a, b: torch.minimum(a, b),
+    "max": lambda a, b: torch.maximum(a, b),
     "sqrt": lambda value: torch.sqrt(value.clamp(min=1e-300)),
     "heaviside": lambda value: (value >= 0) + 0 * value,
 }
@@ -35,8 +49,8 @@ def torch_backend(device: str = "cpu") -> Backend:
     )
 
 
-@torch.enable_grad()  # error bars are made in the user's thread, where gradients may be off
-def weight_slopes(shape: Shape, points: np.ndarray, weights: np.ndarray) -> np.ndarray:
+@with_gradients
+def weight_jacobian(shape: Shape, points: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """(weights, points): how each weight moves the curve at points (count, arguments), before its sign."""
     copies = torch.tensor(weights)[:, None].expand(-1, len(points)).requires_grad_()
     values = shape.core(torch_backend(), list(torch.tensor(points.T)), copies)

@@ -13,7 +13,7 @@ from ...model.backends import NUMPY
 from ...model.model import Model
 from ...model.record import Condition, slope_at
 from ...model.shape import Shape
-from .autodiff import weight_slopes
+from .autodiff import weight_jacobian
 
 _ROUNDING, _GRAZE = 2e-15, 1e-12
 
@@ -45,7 +45,7 @@ class _Bound:
     def row(self, vector: np.ndarray) -> np.ndarray:
         """The gradient of `miss`."""
         row, (points, factors) = np.zeros(len(vector)), (self.condition.points, self.condition.factors)
-        slopes = weight_slopes(self.shape, points, vector[self.places]) / self.shape.size
+        slopes = weight_jacobian(self.shape, points, vector[self.places]) / self.shape.size
         # What is left of terms that cancel is rounding, not a direction.
         is_real = np.abs(slopes @ factors) > 10 * _ROUNDING * np.abs(slopes) @ np.abs(factors)
         row[self.places] = slopes @ factors * is_real

@@ -3,21 +3,26 @@
 from dataclasses import replace
 
 import numpy as np
-import torch
 
+from ..lazy_torch import torch
 from ..runtime import Budget
-from .parameters import State
+from .parameters import Parameters
 from .problem import Problem, Step, Steps
-from .space import Space
+from .space import ParameterSpace
 
 _LBFGS_ROUND = 5
 
 
 def descend(
-    problem: Problem, start: State, budget: Budget, optimizer: str, steps: int, learning_rate: float | None
-) -> Steps[tuple[State, bool]]:
+    problem: Problem,
+    start: Parameters,
+    budget: Budget,
+    optimizer: str,
+    steps: int,
+    learning_rate: float | None,
+) -> Steps[tuple[Parameters, bool]]:
     """The best state found, and whether the cost had stopped falling. Every iterate obeys the hypotheses."""
-    space = Space(problem.setup, start.model)
+    space = ParameterSpace(problem.setup, start.model)
     scales = space.scales(space.vector(start)) if not start.model.is_large else space.scale
     nodes = start.nodes.ravel() if problem.trains_nodes else np.zeros(0)
     point = torch.tensor(np.append(space.vector(start) / scales, nodes), requires_grad=True)
@@ -27,14 +32,14 @@ def descend(
         nonlocal latest, best
         budget.used += 1
         moved, nodes = np.split(point.detach().numpy().copy(), [space.size])
-        state = replace(latest, nodes=nodes.reshape(start.nodes.shape)) if len(nodes) else latest
-        admitted = space.admit(state, moved * scales)
+        parameters = replace(latest, nodes=nodes.reshape(start.nodes.shape)) if len(nodes) else latest
+        admitted = space.admit(parameters, moved * scales)
         found = None if admitted is None else problem.gradient(admitted, space)
         if found is None:
             point.grad = torch.zeros_like(point)
             history.append(history[-1])
             return 1e3
-        latest, best = found.step.state, found.step if found.cost < history[-1] else best
+        latest, best = found.step.parameters, found.step if found.cost < history[-1] else best
         history.append(min(found.cost, history[-1]))
         vector, gradient = space.vector(latest), found.gradient[: space.size] * scales
         gradient[((vector <= space.low) & (gradient > 0)) | ((vector >= space.high) & (gradient < 0))] = 0
@@ -60,4 +65,4 @@ def descend(
         yield best
         if is_lbfgs and len(history) > 100 and history[-1] > 0.996 * history[-100]:
             break
-    return best.state, best.misfit < 1e-3 or history[-1] > 0.9 * history[len(history) * 3 // 4 - 1]
+    return best.parameters, best.misfit < 1e-3 or history[-1] > 0.9 * history[len(history) * 3 // 4 - 1]

@@ -3,18 +3,18 @@
 from dataclasses import replace
 
 import numpy as np
-import torch
 
+from ..lazy_torch import torch
 from ..runtime import Budget
 from .problem import RELUCTANCE, Solution, Steps, solution_at
 from .projection import keeping, least_distance
-from .space import Space
+from .space import ParameterSpace
 
 # Residuals this far below the signal are rounding and integration error.
 EXACT = 1e-9
 
 
-def free_directions(space: Space, vector: np.ndarray, columns: np.ndarray) -> np.ndarray:
+def free_directions(space: ParameterSpace, vector: np.ndarray, columns: np.ndarray) -> np.ndarray:
     """A basis (size, directions) of the steps that keep the stated values, scaled by `columns`."""
     basis = np.diag(columns)[:, space.movable]
     return basis @ keeping(space.conditions.equalities(vector) @ basis)
@@ -45,7 +45,7 @@ class _Stepper:
 
     def __init__(self, origin: Solution) -> None:
         self._origin, normal, space = origin, origin.normal, origin.space
-        self._vector = vector = space.vector(origin.state)
+        self._vector = vector = space.vector(origin.parameters)
         stiffness = normal.stiffness + RELUCTANCE * normal.cost / space.scales(vector) ** 2
         basis = free_directions(space, vector, (stiffness + 1e-300) ** -0.5)
         self._lift = np.zeros((space.size + 1, basis.shape[1] + 1))
@@ -75,12 +75,12 @@ class _Stepper:
             return None
         budget.used += 1
         origin, space = self._origin, self._origin.space
-        nodes = origin.state.nodes + plan[2].reshape(origin.state.nodes.shape)
-        state = replace(origin.state, weights=(self._vector + plan[1])[space.index], nodes=nodes)
-        return solution_at(origin.problem, state, space)
+        nodes = origin.parameters.nodes + plan[2].reshape(origin.parameters.nodes.shape)
+        parameters = replace(origin.parameters, weights=(self._vector + plan[1])[space.index], nodes=nodes)
+        return solution_at(origin.problem, parameters, space)
 
 
-def marquardt(
+def levenberg_marquardt(
     start: Solution, budget: Budget, steps: int = 30, precision: float = 0.3, target: float = np.inf
 ) -> Steps[Solution]:
     """Ends when a step gains less than `precision` in chi-square, or the cost will not get to `target`."""
@@ -89,7 +89,7 @@ def marquardt(
         if best.misfit < EXACT:
             return replace(best, converged=True)
         stepper, cost = _Stepper(best), best.normal.cost
-        enough = precision * cost / best.normal.independent
+        enough = precision * cost / best.normal.effective_count
         for refusals in range(12):
             if budget.spent:
                 return replace(best, converged=False)

@@ -9,7 +9,7 @@ from ...model.shape import Shape
 
 
 @dataclass(frozen=True, eq=False)
-class State:
+class Parameters:
     """`weights` is (variants, model.size); `nodes` (segments, variables) holds where each segment starts."""
 
     model: Model
@@ -23,7 +23,7 @@ class State:
     def for_recording(self, index: int) -> np.ndarray:
         return self.weights[index if len(self.weights) > 1 else 0]
 
-    def with_curve(self, shape: Shape, weights: np.ndarray) -> "State":
+    def with_curve(self, shape: Shape, weights: np.ndarray) -> "Parameters":
         """With another shape, not a formula, for one curve; `weights` is (size,) or (variants, size)."""
         model = self.model.with_shape(shape)
         every = np.empty((len(self.weights), model.size))

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...model.model import Model
-from ...simulation.integrator import Experiment, Probes, known_along
+from ...simulation.integrator import Experiment, Perturbations, known_along
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,9 +24,9 @@ class Basis:
 Grids = Mapping[str, np.ndarray | Basis]
 
 
-def probes_along(
+def perturbations_along(
     grids: Grids, model: Model, weights: np.ndarray, experiment: Experiment, path: np.ndarray
-) -> Probes:
+) -> Perturbations:
     """Along a known path (rows, signals), a basis of several arguments is a table against time."""
     known = known_along(model, weights, experiment, path)
     tables = {
@@ -34,16 +34,18 @@ def probes_along(
         for site in model.system.sites
         if isinstance(basis := grids.get(site.name), Basis)
     }
-    return Probes(grids, known["t"], tables)
+    return Perturbations(grids, known["t"], tables)
 
 
-def add_probe(table: np.ndarray, probe: np.ndarray | Basis, places: np.ndarray, effects: np.ndarray) -> None:
+def add_perturbation(
+    table: np.ndarray, perturbation: np.ndarray | Basis, places: np.ndarray, effects: np.ndarray
+) -> None:
     """Add to `table` (columns, samples) the probe's functions at `places` (samples, arguments), scaled."""
     places = np.nan_to_num(places)
-    if isinstance(probe, Basis):
-        table[: len(probe)] += probe.values(places).T * effects
+    if isinstance(perturbation, Basis):
+        table[: len(perturbation)] += perturbation.values(places).T * effects
         return
-    position = np.interp(places[:, 0], probe, np.arange(len(probe)))
-    below, samples = np.minimum(position.astype(int), len(probe) - 2), np.arange(len(effects))
+    position = np.interp(places[:, 0], perturbation, np.arange(len(perturbation)))
+    below, samples = np.minimum(position.astype(int), len(perturbation) - 2), np.arange(len(effects))
     table[below, samples] += effects * (below + 1 - position)
     table[below + 1, samples] += effects * (position - below)

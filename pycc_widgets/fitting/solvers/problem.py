@@ -10,12 +10,12 @@ from scipy.linalg import solveh_banded
 
 from ...model.model import joined
 from ...simulation.integrator import curve_arguments
-from ..noise.autoregression import echoes_of
+from ..noise.autoregression import autocovariance
 from ..prepare.observations import Run
 from ..prepare.setup import Setup
-from .parameters import State
+from .parameters import Parameters
 from .perturbations import Grids
-from .space import Space
+from .space import ParameterSpace
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,14 +26,16 @@ class Step:
     """
 
     stage: str
-    state: State
+    parameters: Parameters
     misfit: float
     parts: Mapping[str, float] = field(default_factory=dict)
     problem: "Problem | None" = None
 
     def bare(self) -> "Step":
         """Without what grows with the data."""
-        return replace(self, state=State(self.state.model, self.state.weights), problem=None)
+        return replace(
+            self, parameters=Parameters(self.parameters.model, self.parameters.weights), problem=None
+        )
 
 
 Result = TypeVar("Result")
@@ -41,7 +43,7 @@ Steps = Generator[Step, None, Result]
 
 
 @dataclass(frozen=True, eq=False)
-class Normal:
+class NormalEquations:
     """`gram` is [J r]ᵀ[J r], J's columns being the space's vector and then any probe grids' hat functions.
 
     Segment starts touch only their neighbours, so their block is kept apart, as lower `bands`, with their
@@ -82,29 +84,29 @@ class Normal:
         return self.gram - self.coupling.T @ solved, -solved
 
     @cached_property
-    def every(self) -> np.ndarray:
+    def stacked(self) -> np.ndarray:
         return np.concatenate(self.residuals)
 
     @cached_property
     def count(self) -> int:
-        return int(np.isfinite(self.every).sum())
+        return int(np.isfinite(self.stacked).sum())
 
     @cached_property
     def correlation(self) -> float:
         """Between neighbouring residuals."""
-        every = np.nan_to_num(self.every)
+        every = np.nan_to_num(self.stacked)
         return float(np.sum(every[1:] * every[:-1]) / max(np.sum(every**2), 1e-300))
 
     @cached_property
-    def independent(self) -> float:
+    def effective_count(self) -> float:
         """How many independent samples the residuals are worth.
 
         Correlated residuals are misfit, not noise: more of them neither hides nor proves a small effect.
         """
-        echoes = echoes_of(self.every)
+        covariances = autocovariance(self.stacked)
         # Correlations count for as long as they stay clear of chance.
-        lasting = np.argmax(np.append(echoes[1:] < 1.5 * echoes[0] / np.sqrt(self.count), True))
-        worth = self.count / (1 + 2 * echoes[1 : 1 + lasting].sum() / max(echoes[0], 1e-300))
+        lasting = np.argmax(np.append(covariances[1:] < 1.5 * covariances[0] / np.sqrt(self.count), True))
+        worth = self.count / (1 + 2 * covariances[1 : 1 + lasting].sum() / max(covariances[0], 1e-300))
         worth = min(worth, 3000) if self.correlation > 0.2 else worth
         return float(max(min(self.count, 400 if self.is_whitened else 100), worth))
 
@@ -140,41 +142,43 @@ class Problem:
         """Whether `gradient` goes on with the state's nodes, for a first-order optimiser to move them too."""
         return False
 
-    def courses(self, state: State) -> list[tuple[Run, np.ndarray]]:
+    def trajectories(self, parameters: Parameters) -> list[tuple[Run, np.ndarray]]:
         """Each run, with the estimate of every signal along it, (rows, signals)."""
-        pairs = zip(self.setup.observations.runs, self.setup.estimates, strict=True)
+        pairs = zip(self.setup.runs, self.setup.estimates, strict=True)
         return [(run, estimates.stack(self.setup.system.signals)) for run, estimates in pairs]
 
-    def linearise(self, state: State, space: Space, grids: Grids | None = None) -> Normal | None:
+    def linearise(
+        self, parameters: Parameters, space: ParameterSpace, grids: Grids | None = None
+    ) -> NormalEquations | None:
         """None if the model cannot be evaluated at this state."""
         raise NotImplementedError
 
-    def gradient(self, state: State, space: Space) -> "Slope | None":
+    def gradient(self, parameters: Parameters, space: ParameterSpace) -> "Gradient | None":
         """Its state has better segment starts."""
-        normal = self.linearise(state, space)
+        normal = self.linearise(parameters, space)
         if normal is None:
             return None
         gram, to_nodes = normal.reduced(1e-4)
-        nodes = state.nodes + to_nodes[:, -1].reshape(state.nodes.shape)
-        step = Step(self.stage, replace(state, nodes=nodes), self.misfit(normal), normal.parts, self)
-        return Slope(step, step.misfit**2, 2 * gram[:-1, -1] / max(gram[-1, -1], 1e-300))
+        nodes = parameters.nodes + to_nodes[:, -1].reshape(parameters.nodes.shape)
+        step = Step(self.stage, replace(parameters, nodes=nodes), self.misfit(normal), normal.parts, self)
+        return Gradient(step, step.misfit**2, 2 * gram[:-1, -1] / max(gram[-1, -1], 1e-300))
 
-    def arguments(self, state: State) -> dict[str, np.ndarray]:
+    def arguments(self, parameters: Parameters) -> dict[str, np.ndarray]:
         """The (samples, arguments) at which each curve is used."""
         raise NotImplementedError
 
-    def scatter(self, normal: Normal) -> np.ndarray:
+    def scatter(self, normal: NormalEquations) -> np.ndarray:
         """Each channel's root-mean-square residual."""
-        counts = np.maximum(np.isfinite(normal.every).sum(axis=0), 1)
-        return self.noise * np.sqrt(np.nansum(normal.every**2, axis=0) / counts)
+        counts = np.maximum(np.isfinite(normal.stacked).sum(axis=0), 1)
+        return self.noise * np.sqrt(np.nansum(normal.stacked**2, axis=0) / counts)
 
-    def misfit(self, normal: Normal) -> float:
+    def misfit(self, normal: NormalEquations) -> float:
         return float(np.sqrt(np.mean((self.scatter(normal) / self.spread) ** 2)))
 
     def weighs_like(self, other: Self) -> bool:
         return bool(np.ptp(changes := np.log(self.noise / other.noise)) < 0.2 and abs(changes[0]) < 1)
 
-    def reweighted(self, normal: Normal) -> Self:
+    def reweighted(self, normal: NormalEquations) -> Self:
         """With each channel weighted by its own scatter, within reason of the others'."""
         shares = self.scatter(normal) / self.spread
         return replace(self, noise=self.spread * np.maximum(shares, max(1e-3 * shares.max(), 1e-10)))
@@ -186,24 +190,26 @@ class MotionProblem(Problem):
 
     runs: tuple[Run, ...]
 
-    def paths(self, state: State) -> list[np.ndarray]:
+    def paths(self, parameters: Parameters) -> list[np.ndarray]:
         """Every signal along each run, (rows, signals)."""
         raise NotImplementedError
 
-    def courses(self, state: State) -> list[tuple[Run, np.ndarray]]:
-        return list(zip(self.runs, self.paths(state), strict=True))
+    def trajectories(self, parameters: Parameters) -> list[tuple[Run, np.ndarray]]:
+        return list(zip(self.runs, self.paths(parameters), strict=True))
 
-    def arguments(self, state: State) -> dict[str, np.ndarray]:
+    def arguments(self, parameters: Parameters) -> dict[str, np.ndarray]:
         return joined(
             [
-                curve_arguments(state.model, state.for_recording(run.recording), run.experiment, path)
-                for run, path in self.courses(state)
+                curve_arguments(
+                    parameters.model, parameters.for_recording(run.recording), run.experiment, path
+                )
+                for run, path in self.trajectories(parameters)
             ]
         )
 
 
 @dataclass(frozen=True, eq=False)
-class Slope:
+class Gradient:
     """`gradient` is that of the logarithm of `cost`."""
 
     step: Step
@@ -214,14 +220,14 @@ class Slope:
 @dataclass(frozen=True, eq=False)
 class Solution:
     problem: Problem
-    state: State
-    space: Space
-    normal: Normal
+    parameters: Parameters
+    space: ParameterSpace
+    normal: NormalEquations
     converged: bool = False
 
     @cached_property
     def equalities(self) -> np.ndarray:
-        return self.space.conditions.equalities(self.space.vector(self.state))
+        return self.space.conditions.equalities(self.space.vector(self.parameters))
 
     @property
     def misfit(self) -> float:
@@ -231,7 +237,7 @@ class Solution:
     @property
     def step(self) -> Step:
         problem = self.problem
-        return Step(problem.stage, self.state, problem.misfit(self.normal), self.normal.parts, problem)
+        return Step(problem.stage, self.parameters, problem.misfit(self.normal), self.normal.parts, problem)
 
 
 def motion_of(solution: Solution) -> MotionProblem:
@@ -239,9 +245,11 @@ def motion_of(solution: Solution) -> MotionProblem:
     return solution.problem
 
 
-def solution_at(problem: Problem, state: State, space: Space | None = None) -> Solution | None:
+def solution_at(
+    problem: Problem, parameters: Parameters, space: ParameterSpace | None = None
+) -> Solution | None:
     """The state made to meet its hypotheses, and evaluated; None if either fails."""
-    space = space or Space(problem.setup, state.model)
-    admitted = space.admit(state)
+    space = space or ParameterSpace(problem.setup, parameters.model)
+    admitted = space.admit(parameters)
     normal = None if admitted is None else problem.linearise(admitted, space)
     return None if admitted is None or normal is None else Solution(problem, admitted, space, normal)

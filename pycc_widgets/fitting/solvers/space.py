@@ -8,11 +8,11 @@ import numpy as np
 from ...model.model import Model
 from ..prepare.setup import Setup
 from .constraints import Conditions
-from .parameters import State
+from .parameters import Parameters
 from .projection import keeping, least_distance, mending
 
 
-class Space:
+class ParameterSpace:
     """`index[variant, slot]` is where a weight lies in the vector: the same place unless it varies by run.
 
     A curve that varies by run keeps one set of units and varies their amplitudes. `frozen` slots don't move.
@@ -41,33 +41,33 @@ class Space:
         vector[self.index] = weights
         return vector
 
-    def keep_near(self, state: State, factor: float) -> None:
+    def keep_near(self, parameters: Parameters, factor: float) -> None:
         """Bound each scalar that is not zero to within a factor of its value, and so to its sign."""
-        places = self.index[:, : len(state.model.scalars)].ravel()
-        places = places[self.vector(state)[places] != 0]
-        ends = np.sort(self.vector(state)[places] * [[1 / factor], [factor]], axis=0)
+        places = self.index[:, : len(parameters.model.scalars)].ravel()
+        places = places[self.vector(parameters)[places] != 0]
+        ends = np.sort(self.vector(parameters)[places] * [[1 / factor], [factor]], axis=0)
         self.low[places], self.high[places] = np.clip(ends, self.low[places], self.high[places])
 
     def columns(self, recording: int, width: int) -> np.ndarray:
         """Where a recording's weights, and what follows them, lie among `width` columns."""
         return np.concatenate([self.index[recording % len(self.index)], np.arange(self.size, width)])
 
-    def vector(self, state: State) -> np.ndarray:
-        return self._spread(state.weights)
+    def vector(self, parameters: Parameters) -> np.ndarray:
+        return self._spread(parameters.weights)
 
     def scales(self, vector: np.ndarray) -> np.ndarray:
         return np.maximum(self.scale, np.abs(vector))
 
-    def admit(self, state: State, vector: np.ndarray | None = None) -> State | None:
+    def admit(self, parameters: Parameters, vector: np.ndarray | None = None) -> Parameters | None:
         """The nearest state that meets every bound and hypothesis to rounding, by Newton's method."""
-        vector = np.clip(self.vector(state) if vector is None else vector, self.low, self.high)
+        vector = np.clip(self.vector(parameters) if vector is None else vector, self.low, self.high)
         for bound in (self.low, self.high):  # a step onto a bound lands within rounding of it
             vector = np.where(np.abs(vector - bound) < 1e-10 * self.scales(vector), bound, vector)
         cuts: list = []
         for _ in range(60):
             misses, broken = self.conditions.misses(vector), self.conditions.broken(vector)
             if not misses.any() and not broken:
-                return replace(state, weights=vector[self.index])
+                return replace(parameters, weights=vector[self.index])
             cuts = [*cuts[-12:], *broken]
             step = self._mend(vector, misses, cuts)
             if step is None:

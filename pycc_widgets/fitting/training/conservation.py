@@ -18,10 +18,13 @@ def loosened(solution: Solution) -> Solution:
     """For judging formulas. A law's own free curve, as a potential is, would lend them its flaws."""
     system = solution.problem.setup.system
     acting = replace(system, conserved=()).curves
-    if all(name in acting or not shape.record.grows for name, shape in solution.state.model.named.items()):
+    if all(
+        name in acting or not shape.record.grows for name, shape in solution.parameters.model.named.items()
+    ):
         return solution
     return (
-        solution_at(replace(solution.problem, strictness=_SLACK), solution.state, solution.space) or solution
+        solution_at(replace(solution.problem, strictness=_SLACK), solution.parameters, solution.space)
+        or solution
     )
 
 
@@ -29,10 +32,12 @@ def tightened(solution: Solution, budget: Budget, random: np.random.Generator) -
     """Laws weigh like the data at first: a strict one bars any term that needs a twin in another curve."""
     for strictness in _STRICTNESS if solution.problem.setup.system.conserved else ():
         problem = solution.problem
-        drift = max(drifts(problem.setup, solution.state, problem.courses(solution.state)).values())
+        drift = max(
+            drifts(problem.setup, solution.parameters, problem.trajectories(solution.parameters)).values()
+        )
         if budget.spent or drift < max(_NEGLIGIBLE * solution.misfit, 1e-7):
             break
-        strict = solution_at(replace(problem, strictness=strictness), solution.state, solution.space)
+        strict = solution_at(replace(problem, strictness=strictness), solution.parameters, solution.space)
         if strict is None:
             break
         strict = yield from grow((yield from settle(strict, budget)), budget, random, 6)

@@ -5,21 +5,21 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..estimators.multiple_shooting import COARSEST, LONGEST_SEGMENT, TrajectoryProblem, trajectory_of
+from ..estimators.multiple_shooting import COARSEST, LONGEST_SEGMENT, ShootingProblem, shooting_problem
 from ..estimators.segments import (
-    Guide,
-    estimated_guides,
+    PathEstimate,
     even_cuts,
-    fitted_guides,
+    fitted_paths,
     joined_cuts,
     radius,
     seeded,
+    smoothed_paths,
 )
 from ..prepare.observations import Run
 from ..prepare.setup import Setup
 from ..runtime import Budget
 from ..selection.stepwise import reweighted, settle
-from ..solvers.parameters import State
+from ..solvers.parameters import Parameters
 from ..solvers.problem import Solution, Steps, solution_at
 
 # Segment lengths in paces: most of a cycle, and a small part of one.
@@ -28,16 +28,16 @@ _USUAL_ROWS = 24
 _FIRM = 30.0
 
 
-def segmented(setup: Setup, runs: Sequence[Run], paces: float) -> TrajectoryProblem:
-    rows, duration = sum(len(run.rows) for run in runs), paces * setup.pace
+def segmented(setup: Setup, runs: Sequence[Run], time_scales: float) -> ShootingProblem:
+    rows, duration = sum(len(run.rows) for run in runs), time_scales * setup.time_scale
     # With few samples a cycle, the segments' starts would soak up the misfit.
-    if paces >= USUAL and rows > 100 * _USUAL_ROWS:
+    if time_scales >= USUAL and rows > 100 * _USUAL_ROWS:
         duration = max(duration, _USUAL_ROWS * sum(np.ptp(run.times) for run in runs) / rows)
     spread, cuts = setup.observations.spread(), tuple(even_cuts(run, duration) for run in runs)
     rows_a_segment = rows / sum(map(len, cuts))
     # No samples hold a hidden state, so loose joins would let it be anything that suits the rest.
     firmness = np.array([_FIRM if key in setup.hidden else 1.0 for key in setup.system.variables])
-    return TrajectoryProblem(
+    return ShootingProblem(
         setup, spread, 0.1 * spread, tuple(runs), cuts, firmness * rows_a_segment**0.5, COARSEST
     )
 
@@ -47,11 +47,13 @@ def hidden_start(setup: Setup) -> np.ndarray:
     return np.array([0.0 if key.endswith("'") else setup.sizes[key] for key in setup.system.variables])
 
 
-def placed(problem: TrajectoryProblem, state: State, guides: Sequence[Guide] = ()) -> Solution | None:
-    """The state with its segments started from `guides`, and failing those from the samples."""
+def placed(
+    problem: ShootingProblem, parameters: Parameters, paths_known: Sequence[PathEstimate] = ()
+) -> Solution | None:
+    """The state with its segments started from `paths_known`, and failing those from the samples."""
     setup = problem.setup
     return solution_at(
-        problem, seeded(problem, state, [*guides, *estimated_guides(setup)], hidden_start(setup))
+        problem, seeded(problem, parameters, [*paths_known, *smoothed_paths(setup)], hidden_start(setup))
     )
 
 
@@ -62,36 +64,38 @@ def _most_growth(solution: Solution) -> float:
 
 def steadied(solution: Solution, budget: Budget) -> Steps[Solution]:
     """On shorter segments, if these magnify the noise so much that they can settle on the wrong path."""
-    problem = trajectory_of(solution)
+    problem = shooting_problem(solution)
     if budget.spent or problem.setup.hidden or solution.normal.correlation < 0.1:
         return solution
-    radii = [radius(growth) for growth in np.concatenate(problem.growths(solution.state))]
+    radii = [radius(growth) for growth in np.concatenate(problem.growths(solution.parameters))]
     if np.quantile(radii, 0.9) < _most_growth(solution):
         return solution
-    shorter = placed(segmented(problem.setup, problem.runs, 2 * SHORT), solution.state)
+    shorter = placed(segmented(problem.setup, problem.runs, 2 * SHORT), solution.parameters)
     return solution if shorter is None else (yield from settle(shorter, budget))
 
 
 def on_all_rows(solution: Solution) -> Solution | None:
-    excerpt = trajectory_of(solution)
-    runs = excerpt.setup.observations.runs
-    duration = sum(np.ptp(run.times) for run in excerpt.runs) / len(solution.state.nodes)
-    paces = min(duration / excerpt.setup.pace, USUAL)
-    whole = replace(excerpt, runs=runs, cuts=segmented(excerpt.setup, runs, paces).cuts)
-    return placed(whole, solution.state, fitted_guides(excerpt, solution.state))
+    excerpt = shooting_problem(solution)
+    runs = excerpt.setup.runs
+    duration = sum(np.ptp(run.times) for run in excerpt.runs) / len(solution.parameters.nodes)
+    time_scales = min(duration / excerpt.setup.time_scale, USUAL)
+    whole = replace(excerpt, runs=runs, cuts=segmented(excerpt.setup, runs, time_scales).cuts)
+    return placed(whole, solution.parameters, fitted_paths(excerpt, solution.parameters))
 
 
 def whitening_below(solution: Solution, misfit: float) -> Solution:
-    return reweighted(replace(solution, problem=replace(trajectory_of(solution), most_disturbance=misfit)))
+    return reweighted(replace(solution, problem=replace(shooting_problem(solution), most_disturbance=misfit)))
 
 
 def lengthen(solution: Solution, budget: Budget) -> Steps[Solution]:
     """Join segments, in strides as long as keep the trajectory near the data; then firm up the joins left."""
-    while not budget.spent and len(solution.state.nodes) > len((problem := trajectory_of(solution)).runs):
+    while not budget.spent and len(solution.parameters.nodes) > len(
+        (problem := shooting_problem(solution)).runs
+    ):
         longer = yield from _joined(solution, budget)
         if longer is None:
             firm = solution_at(
-                replace(problem, continuity=_FIRM * problem.continuity), solution.state, solution.space
+                replace(problem, continuity=_FIRM * problem.continuity), solution.parameters, solution.space
             )
             firm = firm and (yield from settle(firm, budget, 15))
             return solution if firm is None or _is_lost(firm, solution) else firm
@@ -100,13 +104,13 @@ def lengthen(solution: Solution, budget: Budget) -> Steps[Solution]:
 
 
 def _joined(solution: Solution, budget: Budget) -> Steps[Solution | None]:
-    problem = trajectory_of(solution)
-    guides, growths = fitted_guides(problem, solution.state), problem.growths(solution.state)
+    problem = shooting_problem(solution)
+    paths_known, growths = fitted_paths(problem, solution.parameters), problem.growths(solution.parameters)
     for factor in (10**9, 8, 2):
         cuts = joined_cuts(problem, growths, factor, _most_growth(solution))
-        if sum(map(len, cuts)) > 0.8 * len(solution.state.nodes):
+        if sum(map(len, cuts)) > 0.8 * len(solution.parameters.nodes):
             break
-        longer = placed(replace(problem, cuts=cuts), solution.state, guides)
+        longer = placed(replace(problem, cuts=cuts), solution.parameters, paths_known)
         if longer is not None and (longer.misfit < max(1.5 * solution.misfit, 0.1) or factor == 2):
             longer = yield from settle(longer, budget, 15)
             if not _is_lost(longer, solution):
@@ -119,9 +123,11 @@ def _is_lost(longer: Solution, shorter: Solution) -> bool:
 
     A stable run in one piece gets more leeway: there the rise may show a term that is still missing.
     """
-    is_whole = len(longer.state.nodes) <= sum(
-        1 + len(run.rows) // LONGEST_SEGMENT for run in trajectory_of(longer).runs
+    is_whole = len(longer.parameters.nodes) <= sum(
+        1 + len(run.rows) // LONGEST_SEGMENT for run in shooting_problem(longer).runs
     )
-    flattery = 1 - min((shorter.state.nodes.size - longer.state.nodes.size) / shorter.normal.count, 0.5)
+    flattery = 1 - min(
+        (shorter.parameters.nodes.size - longer.parameters.nodes.size) / shorter.normal.count, 0.5
+    )
     allowed = shorter.misfit / flattery**0.5 * (1.25 if is_whole else 1.05)
     return shorter.normal.correlation < 0.3 and longer.misfit > max(allowed, 1e-4)

@@ -6,15 +6,15 @@ from dataclasses import replace
 import numpy as np
 
 from ...errors import FitError
-from ..estimators.segments import Guide, estimated_guides, excerpts, fitted_guides
+from ..estimators.segments import PathEstimate, excerpts, fitted_paths, smoothed_paths
 from ..prepare.observations import Run
 from ..prepare.setup import Setup
 from ..runtime import Budget
 from ..selection.stepwise import ENOUGH, finish, grow, price, prune, settle
 from ..settings import FitSettings
-from ..solvers.parameters import State
+from ..solvers.parameters import Parameters
 from ..solvers.problem import Solution, Steps, motion_of, solution_at
-from .input_choices import contest_holds, contest_spikes
+from .input_choices import choose_holds, choose_spikes
 from .multistart import best_start
 from .pinn_weights import balanced, pinn_of, posed
 from .refinement import distrust_outliers
@@ -22,28 +22,32 @@ from .refinement import distrust_outliers
 _FINEST = 4
 
 
-def guides_for(
-    setup: Setup, states: Sequence[State], budget: Budget, random: np.random.Generator
-) -> Steps[tuple[Sequence[State], list[Guide]]]:
+def initial_paths(
+    setup: Setup, states: Sequence[Parameters], budget: Budget, random: np.random.Generator
+) -> Steps[tuple[Sequence[Parameters], list[PathEstimate]]]:
     """What the trajectory networks start from. No sample guides a hidden state, so a simulation does."""
     if not setup.hidden:
-        return states, estimated_guides(setup)
-    start = yield from best_start(setup, states, setup.observations.runs, budget, random)
-    return [start.state], fitted_guides(motion_of(start), start.state)
+        return states, smoothed_paths(setup)
+    start = yield from best_start(setup, states, setup.runs, budget, random)
+    return [start.parameters], fitted_paths(motion_of(start), start.parameters)
 
 
 def informed(
-    setup: Setup, states: Sequence[State], settings: FitSettings, budget: Budget, random: np.random.Generator
+    setup: Setup,
+    states: Sequence[Parameters],
+    settings: FitSettings,
+    budget: Budget,
+    random: np.random.Generator,
 ) -> Steps[Solution]:
     """`states` are rival starts."""
-    states, guides = yield from guides_for(setup, states, budget, random)
-    runs = setup.observations.runs if settings.trajectory_layers or settings.collocation else excerpts(setup)
-    problem, first = posed(setup, runs, states[0], guides, settings, random)
+    states, paths_known = yield from initial_paths(setup, states, budget, random)
+    runs = setup.runs if settings.trajectory_layers or settings.collocation else excerpts(setup)
+    problem, first = posed(setup, runs, states[0], paths_known, settings, random)
     solution = None
-    for state in states[:3]:
-        if (start := solution_at(problem, replace(state, nodes=first.nodes))) is not None:
+    for parameters in states[:3]:
+        if (start := solution_at(problem, replace(parameters, nodes=first.nodes))) is not None:
             found = yield from settle(start, budget, 4, 3.0)
-            rival = solution and solution_at(solution.problem, found.state, found.space)
+            rival = solution and solution_at(solution.problem, found.parameters, found.space)
             if solution is None or (
                 rival and rival.normal.cost < price(solution, rival.space.size - solution.space.size)
             ):
@@ -53,9 +57,9 @@ def informed(
 
     def moved(solution: Solution, runs: Sequence[Run], fineness: float) -> Solution | None:
         old = pinn_of(solution)
-        known = fitted_guides(old, solution.state) if runs is old.runs else guides
-        new, state = posed(old.setup, runs, solution.state, known, settings, random, fineness)
-        return solution_at(replace(new, noise=old.noise, memory=old.memory), state)
+        known = fitted_paths(old, solution.parameters) if runs is old.runs else paths_known
+        new, parameters = posed(old.setup, runs, solution.parameters, known, settings, random, fineness)
+        return solution_at(replace(new, noise=old.noise, memory=old.memory), parameters)
 
     def weighed(solution: Solution) -> Steps[Solution]:
         """Too few units cannot meet the equations, which looks like a wrong model; so more are tried."""
@@ -72,22 +76,22 @@ def informed(
         return solution
 
     solution = yield from distrust_outliers((yield from settle(solution, budget)), budget)
-    solution = yield from weighed(contest_spikes(solution, budget))
+    solution = yield from weighed(choose_spikes(solution, budget))
     for _ in range(4):
         before = solution
         solution = yield from grow((yield from prune(solution, budget)), budget, random)
-        if (solution := contest_holds(solution, budget)) is before:
+        if (solution := choose_holds(solution, budget)) is before:
             break
         memory, solution = pinn_of(solution).memory, (yield from weighed(solution))
         if pinn_of(solution).memory == memory:
             break
-    if runs is not setup.observations.runs and not budget.stopped:
+    if runs is not setup.runs and not budget.stopped:
         excerpt = pinn_of(solution)
-        solution = moved(solution, excerpt.setup.observations.runs, min(excerpt.fineness, 2)) or solution
+        solution = moved(solution, excerpt.setup.runs, min(excerpt.fineness, 2)) or solution
     return (yield from finish(solution, budget, 60))
 
 
 def _may_be_coarse(solution: Solution) -> bool:
     problem = pinn_of(solution)
-    paces = max(np.ptp(run.times) for run in problem.runs) / problem.setup.pace
-    return problem.memory < paces and problem.fineness < _FINEST and solution.misfit > 10 * ENOUGH
+    time_scales = max(np.ptp(run.times) for run in problem.runs) / problem.setup.time_scale
+    return problem.memory < time_scales and problem.fineness < _FINEST and solution.misfit > 10 * ENOUGH

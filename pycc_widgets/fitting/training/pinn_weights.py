@@ -15,13 +15,13 @@ from ...model.sentences import MAX_WEIGHTS
 from ...simulation.integrator import known_along
 from ..estimators.pinn.collocation import Layout
 from ..estimators.pinn.losses import PinnProblem
-from ..estimators.segments import Guide, guided
+from ..estimators.segments import PathEstimate, interpolated
 from ..prepare.observations import Run
 from ..prepare.setup import Setup
 from ..runtime import Budget
 from ..selection.stepwise import settle
 from ..settings import FitSettings
-from ..solvers.parameters import State
+from ..solvers.parameters import Parameters
 from ..solvers.problem import Solution, Steps, solution_at
 
 _RUNG = 4.0
@@ -32,12 +32,12 @@ _MEMORIES = (1e-3, 300.0)
 def posed(
     setup: Setup,
     runs: Sequence[Run],
-    state: State,
-    guides: Sequence[Guide],
+    parameters: Parameters,
+    paths_known: Sequence[PathEstimate],
     settings: FitSettings,
     random: np.random.Generator,
     fineness: float = 1.0,
-) -> tuple[PinnProblem, State]:
+) -> tuple[PinnProblem, Parameters]:
     """The problem, and the state with trajectory networks that follow the guides."""
     system, rows = setup.system, sum(len(run.rows) for run in runs)
     if layers := settings.trajectory_layers:
@@ -49,7 +49,7 @@ def posed(
         layouts.append(Layout.over(setup, run, settings.trajectory_layers, count, fineness))
         nodes.append(
             layouts[-1].imitating(
-                _bridged(guided(run, run.rows, guides, len(system.variables))[:, at]), random
+                _bridged(interpolated(run, run.rows, paths_known, len(system.variables))[:, at]), random
             )
         )
     needed = sum(len(layout.network.edges) - 1 for layout in layouts)
@@ -68,8 +68,8 @@ def posed(
         (start * rows / data) ** 0.5,
         fineness,
     )
-    state = replace(state, nodes=np.concatenate(nodes)[:, None])
-    return replace(problem, sizes=_residual_sizes(problem, state)), state
+    parameters = replace(parameters, nodes=np.concatenate(nodes)[:, None])
+    return replace(problem, sizes=_residual_sizes(problem, parameters)), parameters
 
 
 def _bridged(states: np.ndarray) -> np.ndarray:
@@ -83,17 +83,17 @@ def _bridged(states: np.ndarray) -> np.ndarray:
     )
 
 
-def _residual_sizes(problem: PinnProblem, state: State) -> np.ndarray:
+def _residual_sizes(problem: PinnProblem, parameters: Parameters) -> np.ndarray:
     """What each equation is missed by when its highest derivative is off by its usual size."""
     setup, run = problem.setup, problem.runs[0]
-    weights = state.for_recording(run.recording)
-    known, sizes = known_along(state.model, weights, run.experiment, problem.paths(state)[0]), []
+    weights = parameters.for_recording(run.recording)
+    known, sizes = known_along(parameters.model, weights, run.experiment, problem.paths(parameters)[0]), []
     for (name, order), residual in zip(setup.system.states, setup.system.dynamics, strict=True):
         key, usual = name + "'" * order, setup.state_spreads[setup.system.variables.index(name)]
-        usual = usual / setup.pace**order
+        usual = usual / setup.time_scale**order
         with np.errstate(all="ignore"):
             before, after = (
-                state.model.evaluator(NUMPY, known | {key: known[key] + by}, weights)(residual)
+                parameters.model.evaluator(NUMPY, known | {key: known[key] + by}, weights)(residual)
                 for by in (0, usual)
             )
             sizes.append(np.nanmedian(np.abs(after - before)) or usual)
@@ -120,7 +120,7 @@ def _implausibility(solution: Solution) -> float:
         return np.inf
     units = sum(layout.network.size for layout in problem.layouts) / len(problem.sizes)
     bound = units - len(problem.runs) * np.array([order for _, order in problem.setup.system.states])
-    samples = np.isfinite(normal.every).sum(axis=0)
+    samples = np.isfinite(normal.stacked).sum(axis=0)
     return float(
         (normal.count - len(problem.runs) * len(problem.setup.system.variables))
         * np.log(normal.cost + 1e-300)
@@ -140,7 +140,7 @@ def balanced(solution: Solution, budget: Budget) -> Steps[Solution]:
         while (
             not budget.spent and _MEMORIES[0] < (memory := factor * pinn_of(solution).memory) < _MEMORIES[1]
         ):
-            rung = solution_at(replace(pinn_of(solution), memory=memory), solution.state, solution.space)
+            rung = solution_at(replace(pinn_of(solution), memory=memory), solution.parameters, solution.space)
             rung = rung and (yield from settle(rung, budget, 8, 1.0))
             # Where the data can't tell, the skeleton is believed.
             if rung is None or _implausibility(rung) > _implausibility(solution) + np.sign(factor - 1) * 10:

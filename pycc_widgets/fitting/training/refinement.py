@@ -6,14 +6,14 @@ import numpy as np
 
 from ...model.families import Expansion
 from ...model.terms import Unit
-from ..estimators.equation_error import DerivativeProblem
-from ..estimators.multiple_shooting import trajectory_of
+from ..estimators.equation_error import EquationErrorProblem
+from ..estimators.multiple_shooting import shooting_problem
 from ..estimators.weighting import trusting
 from ..noise.outliers import excursions, scatter_of
-from ..runtime import Budget, silently
+from ..runtime import Budget, run_to_end
 from ..selection.stepwise import finish, price, settle
-from ..solvers.levenberg_marquardt import marquardt
-from ..solvers.parameters import State
+from ..solvers.levenberg_marquardt import levenberg_marquardt
+from ..solvers.parameters import Parameters
 from ..solvers.problem import Solution, Steps, motion_of, solution_at
 
 _FINEST_TOLERANCE = 1e-12
@@ -25,20 +25,22 @@ def is_credible(old: Solution, new: Solution) -> bool:
     Otherwise its flanks may serve only to steer a disturbed simulation back to where the data dwell.
     """
     setup = new.problem.setup
-    if setup.hidden or new.normal.correlation < 0.12 or _wiggles(new.state) <= _wiggles(old.state):
+    if setup.hidden or new.normal.correlation < 0.12 or _wiggles(new.parameters) <= _wiggles(old.parameters):
         return True
-    problem = DerivativeProblem.of(setup, old.state, 3000)
+    problem = EquationErrorProblem.of(setup, old.parameters, 3000)
     starts = [
         start
         for one in (old, new)
-        if (start := solution_at(problem, State(one.state.model, one.state.weights), one.space))
+        if (
+            start := solution_at(problem, Parameters(one.parameters.model, one.parameters.weights), one.space)
+        )
     ]
-    found = [silently(marquardt(start, Budget(10, 60), 5)) for start in starts]
+    found = [run_to_end(levenberg_marquardt(start, Budget(10, 60), 5)) for start in starts]
     return len(found) < 2 or found[1].normal.cost < min(price(found[0], 2), 0.9 * found[0].normal.cost)
 
 
-def _wiggles(state: State) -> int:
-    families = (shape.family for shape in state.model.shapes if isinstance(shape.family, Expansion))
+def _wiggles(parameters: Parameters) -> int:
+    families = (shape.family for shape in parameters.model.shapes if isinstance(shape.family, Expansion))
     return sum(isinstance(term, Unit) and not term.rises for family in families for term in family.terms)
 
 
@@ -46,7 +48,7 @@ def distrust_outliers(solution: Solution, budget: Budget) -> Steps[Solution]:
     """Outliers drag the model towards them and so hide the smaller ones, hence several rounds."""
     for _ in range(3):
         problem, normal = motion_of(solution), solution.normal
-        scatter = scatter_of(normal.every)
+        scatter = scatter_of(normal.stacked)
         scatter *= 1 + max(normal.correlation, 0)  # misfit has heavier tails than noise
         scatter = np.maximum(scatter, 1e-4 * problem.spread / problem.noise)
         found = [
@@ -54,7 +56,7 @@ def distrust_outliers(solution: Solution, budget: Budget) -> Steps[Solution]:
         ]
         if budget.spent or not any(far.any() for far in found):
             break
-        cleaner = solution_at(trusting(problem, [~far for far in found]), solution.state, solution.space)
+        cleaner = solution_at(trusting(problem, [~far for far in found]), solution.parameters, solution.space)
         if cleaner is None:
             break
         solution = yield from settle(cleaner, budget)
@@ -63,14 +65,15 @@ def distrust_outliers(solution: Solution, budget: Budget) -> Steps[Solution]:
 
 def check_steps(solution: Solution, budget: Budget) -> Steps[Solution]:
     """Refit with finer steps until refining them changes the residuals by under a twentieth."""
-    while not budget.spent and (problem := trajectory_of(solution)).tolerance > _FINEST_TOLERANCE:
+    while not budget.spent and (problem := shooting_problem(solution)).tolerance > _FINEST_TOLERANCE:
         finer = solution_at(
-            replace(problem, tolerance=problem.tolerance / 30), solution.state, solution.space
+            replace(problem, tolerance=problem.tolerance / 30), solution.parameters, solution.space
         )
         if finer is None:
             return replace(solution, converged=solution.misfit < 1e-6)
         change = np.sqrt(
-            np.nansum((finer.normal.every - solution.normal.every) ** 2) / max(solution.normal.cost, 1e-300)
+            np.nansum((finer.normal.stacked - solution.normal.stacked) ** 2)
+            / max(solution.normal.cost, 1e-300)
         )
         if change < 0.05 or change * solution.misfit < 1e-7:
             break

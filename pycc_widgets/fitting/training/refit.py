@@ -9,9 +9,9 @@ from ...model.model import Model
 from ...model.places import span_of
 from ...model.sentences import Form
 from ...model.shape import Shape
-from ..estimators.equation_error import DerivativeProblem
+from ..estimators.equation_error import EquationErrorProblem
 from ..result import Fit
-from ..solvers.parameters import State
+from ..solvers.parameters import Parameters
 from ..solvers.problem import Problem, Solution, solution_at
 
 
@@ -20,7 +20,7 @@ def with_formula(fit: Fit, form: Form) -> Solution | None:
 
     The formula keeps the curve's other hypotheses and its anchor. Its scalars follow the model's others.
     """
-    setup, old, name, guesses = fit.setup, fit.state, form.subject, dict(form.guesses)
+    setup, old, name, guesses = fit.setup, fit.parameters, form.subject, dict(form.guesses)
     record = replace(setup.assumed.curves[name], form=form)
     curves = {**setup.assumed.curves, name: record}
     elsewhere = {*setup.system.scalars, *(s for other in curves.values() for s in other.form.scalars)}
@@ -41,8 +41,8 @@ def with_formula(fit: Fit, form: Form) -> Solution | None:
     for other in model.shapes:
         if other.family is not None:
             weights[:, model.slots[other.record.name]] = old.of(other.record.name)
-    state = State(model, weights, old.nodes)
+    parameters = Parameters(model, weights, old.nodes)
     if model.is_large:
         return None
-    problem: Problem = fit.solution.problem if fit.solution else DerivativeProblem.of(setup, state)
-    return solution_at(replace(problem, setup=setup), state)
+    problem: Problem = fit.solution.problem if fit.solution else EquationErrorProblem.of(setup, parameters)
+    return solution_at(replace(problem, setup=setup), parameters)

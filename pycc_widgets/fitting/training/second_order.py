@@ -3,14 +3,14 @@
 import numpy as np
 
 from ...errors import FitError
-from ..estimators.equation_error import DerivativeProblem
+from ..estimators.equation_error import EquationErrorProblem
 from ..initial.curves import network
-from ..initial.parameters import at_guesses, first_state, scan_scalars
+from ..initial.parameters import at_guesses, initial_parameters, scan_scalars
 from ..prepare.setup import Setup
 from ..runtime import Budget
 from ..selection.stepwise import finish, grow, prune, reweighted, settle
 from ..settings import FitSettings
-from ..solvers.parameters import State
+from ..solvers.parameters import Parameters
 from ..solvers.problem import Solution, Steps, solution_at
 from .pinn import informed
 from .shooting import shoot
@@ -21,57 +21,59 @@ _EXACT = 1e-6
 _ROUGH_ROUNDS = 3
 
 
-def with_networks(state: State, random: np.random.Generator) -> State:
-    for shape in state.model.shapes:
+def with_networks(parameters: Parameters, random: np.random.Generator) -> Parameters:
+    for shape in parameters.model.shapes:
         if shape.record.form.layers:
-            state = state.with_curve(*network(shape, random))
-    return state
+            parameters = parameters.with_curve(*network(shape, random))
+    return parameters
 
 
-def derivative_starts(setup: Setup, state: State, budget: Budget) -> Steps[tuple[Solution, list[State]]]:
+def derivative_starts(
+    setup: Setup, parameters: Parameters, budget: Budget
+) -> Steps[tuple[Solution, list[Parameters]]]:
     """The simplest model's fit, and others to fall back on: estimated derivatives can favour a wrong one."""
-    found = scan_scalars(DerivativeProblem.of(setup, state, SEARCH_ROWS), state, budget)
+    found = scan_scalars(EquationErrorProblem.of(setup, parameters, SEARCH_ROWS), parameters, budget)
     if not found:
         raise FitError(
             "The equations give no finite value on these data, or the hypotheses cannot all hold over their "
             "range. Look for a division by zero or a logarithm of a negative number, or retract a hypothesis."
         )
     yield found[0].step
-    fallbacks = [*(other.state for other in found[:3]), state] if setup.scalars else []
+    fallbacks = [*(other.parameters for other in found[:3]), parameters] if setup.scalars else []
     return (yield from settle(found[0], budget)), fallbacks
 
 
 def by_marquardt(
     setup: Setup, settings: FitSettings, budget: Budget, random: np.random.Generator
 ) -> Steps[Solution]:
-    def with_motion(states: list[State]) -> Steps[Solution]:
+    def with_motion(states: list[Parameters]) -> Steps[Solution]:
         if method == "pinn":
             return informed(setup, states, settings, budget, random)
         return shoot(setup, states, budget, random)
 
-    state, method = with_networks(first_state(setup), random), settings.method
+    parameters, method = with_networks(initial_parameters(setup), random), settings.method
     if setup.hidden:
-        return (yield from with_motion([state]))
-    simple, fallbacks = yield from derivative_starts(setup, state, budget)
+        return (yield from with_motion([parameters]))
+    simple, fallbacks = yield from derivative_starts(setup, parameters, budget)
     is_final = method == "derivative" or not setup.system.states
-    solution, rivals = simple, [simple.state]
+    solution, rivals = simple, [simple.parameters]
     if is_final or not any(estimates.differentiated for estimates in setup.estimates):
         solution = yield from prune((yield from grow(simple, budget, random)), budget)
-        rivals.insert(0, solution.state)
+        rivals.insert(0, solution.parameters)
         is_final = is_final or (method == "auto" and solution.misfit < _EXACT)
     else:  # estimated derivatives have errors of their own, which many terms would only chase
         for _ in range(_ROUGH_ROUNDS):
             solution = yield from grow(solution, budget, random, 1, 1, seeks_detail=False)
-            if solution.state.model == rivals[0].model:
+            if solution.parameters.model == rivals[0].model:
                 break
-            rivals.insert(0, solution.state)
+            rivals.insert(0, solution.parameters)
     if budget.spent:
         return solution
     if not is_final:
-        states = [*{state.model: state for state in rivals}.values(), *fallbacks]
-        states += [at_guesses(setup, solution.state)] if setup.assumed.guesses else []
+        states = [*{parameters.model: parameters for parameters in rivals}.values(), *fallbacks]
+        states += [at_guesses(setup, solution.parameters)] if setup.assumed.guesses else []
         return (yield from with_motion(states))
-    if sum(len(run.rows) for run in setup.observations.runs) > SEARCH_ROWS:
-        whole = solution_at(DerivativeProblem.of(setup, state), solution.state)
+    if sum(len(run.rows) for run in setup.runs) > SEARCH_ROWS:
+        whole = solution_at(EquationErrorProblem.of(setup, parameters), solution.parameters)
         solution = solution if whole is None else reweighted(whole)
     return (yield from finish(solution, budget, 200))

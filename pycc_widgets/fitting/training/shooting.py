@@ -7,41 +7,39 @@ import numpy as np
 from ..estimators.multiple_shooting import GROSS
 from ..estimators.segments import excerpts
 from ..prepare.setup import Setup
-from ..runtime import Budget, silently
+from ..runtime import Budget, run_to_end
 from ..selection.stepwise import finish, grow, price, prune, settle
 from ..selection.terms import complexity
-from ..solvers.parameters import State
+from ..solvers.parameters import Parameters
 from ..solvers.problem import Solution, Steps
 from .continuation import lengthen, on_all_rows, steadied, whitening_below
-from .input_choices import contest_holds, contest_spikes
+from .input_choices import choose_holds, choose_spikes
 from .multistart import best_start
 from .refinement import check_steps, distrust_outliers, is_credible
 
 
 def shoot(
-    setup: Setup, states: Sequence[State], budget: Budget, random: np.random.Generator
+    setup: Setup, states: Sequence[Parameters], budget: Budget, random: np.random.Generator
 ) -> Steps[Solution]:
     """`states` are rival starts."""
     runs = excerpts(setup)
     solution = yield from best_start(setup, states, runs, budget, random)
     solution = yield from steadied((yield from settle(solution, budget)), budget)
     solution = yield from distrust_outliers(solution, budget)
-    solution = yield from _grown_under_best_holds(contest_spikes(solution, budget), budget, random)
+    solution = yield from _grown_under_best_holds(choose_spikes(solution, budget), budget, random)
     if (shorter := (yield from steadied(solution, budget))) is not solution:
         solution = yield from _grown(shorter, budget, random, 20, 2)
     if budget.stopped:
         return solution
-    evidence = solution.normal.independent
-    if is_long := runs is not setup.observations.runs:
+    evidence = solution.normal.effective_count
+    if is_long := runs is not setup.runs:
         setup = solution.problem.setup
-        solution = on_all_rows(solution) or (
-            yield from best_start(setup, states, setup.observations.runs, budget, random)
-        )
+        solution = on_all_rows(solution) or (yield from best_start(setup, states, setup.runs, budget, random))
     solution = yield from lengthen(solution, budget)
     solution = yield from distrust_outliers(solution, budget)
     if not _is_far_off(solution):  # long segments reveal small terms, which are beside the point otherwise
         # Where misfit is what is left, more rows only repeat it, and prove no new term.
-        search = (2 * (solution.normal.independent > 2 * evidence), 1) if is_long else (20, 2)
+        search = (2 * (solution.normal.effective_count > 2 * evidence), 1) if is_long else (20, 2)
         solution = yield from _grown(solution, budget, random, *search)
     solution = yield from finish(solution, budget, 60)
     return (yield from check_steps(solution, budget))
@@ -54,13 +52,15 @@ def _is_far_off(solution: Solution) -> bool:
 def _grown_under_best_holds(start: Solution, budget: Budget, random: np.random.Generator) -> Steps[Solution]:
     """A lag in the input and a missing term can each pass for the other, so a rival hold is grown too."""
     grown = yield from _grown(start, budget, random, 20, 2)
-    rival = contest_holds(grown, budget)
-    if rival is grown and grown.state.model != start.state.model:
-        rival = contest_holds(start, budget)
+    rival = choose_holds(grown, budget)
+    if rival is grown and grown.parameters.model != start.parameters.model:
+        rival = choose_holds(start, budget)
     if rival is grown or rival is start:
         return grown
-    rival = silently(_grown(silently(settle(rival, budget)), budget, random, 20, 2))
-    added = complexity(rival.problem.setup, rival.state) - complexity(grown.problem.setup, grown.state)
+    rival = run_to_end(_grown(run_to_end(settle(rival, budget)), budget, random, 20, 2))
+    added = complexity(rival.problem.setup, rival.parameters) - complexity(
+        grown.problem.setup, grown.parameters
+    )
     is_better = (rival.misfit / grown.misfit) ** 2 < price(grown, added + 2) / grown.normal.cost
     return rival if is_better else grown
 
@@ -69,7 +69,7 @@ def _grown(
     start: Solution, budget: Budget, random: np.random.Generator, rounds: int, rivals: int
 ) -> Steps[Solution]:
     """Terms are chosen on whitened residuals, or they bend to cancel drift."""
-    if budget.spent or not any(shape.record.grows for shape in start.state.model.shapes):
+    if budget.spent or not any(shape.record.grows for shape in start.parameters.model.shapes):
         return start
     solution = yield from settle(whitening_below(start, np.inf), budget)
     solution = yield from grow(

@@ -14,18 +14,18 @@ from ...model.assumptions import Assumptions
 from ...model.limits import check_count
 from ...model.system import System
 from ...simulation.integrator import delays
-from ..estimators.equation_error import DerivativeProblem
-from ..initial.parameters import first_state, scan_scalars
+from ..estimators.equation_error import EquationErrorProblem
+from ..initial.parameters import initial_parameters, scan_scalars
 from ..initial.sensors import sensor_guesses
-from ..prepare.preview import glimpse
+from ..prepare.preview import preview_sample
 from ..prepare.setup import Setup, set_up
 from ..result import Fit, fit_of
-from ..runtime import Budget, silently, single_threaded
+from ..runtime import Budget, run_to_end, single_threaded
 from ..selection.stepwise import settle
 from ..settings import FitSettings
 from ..solvers.autodiff import check_device
 from ..solvers.problem import Solution, Steps
-from ..solvers.space import Space
+from ..solvers.space import ParameterSpace
 from .conservation import tightened
 from .first_order import by_descent
 from .second_order import SEARCH_ROWS, by_marquardt, with_networks
@@ -43,14 +43,14 @@ def train(
 ) -> Steps[Fit]:
     check_device(settings.device)
     with single_threaded():
-        if (some := glimpse(system, recordings)) is not recordings:
+        if (some := preview_sample(system, recordings)) is not recordings:
             with suppress(PyccError):  # the whole may hold what this part lacks
                 if first := _quick_fit(some, settings, stop, system, assumed):
                     yield first.step.bare()
         guesses = sensor_guesses(system, assumed, recordings, partial(_quick_fit, recordings, settings, stop))
         assumed = replace(assumed, guesses={**assumed.guesses, **guesses})
         setup, random = set_up(system, assumed, recordings), np.random.default_rng(settings.seed)
-        layered = with_networks(first_state(setup), np.random.default_rng(0)).model.is_large
+        layered = with_networks(initial_parameters(setup), np.random.default_rng(0)).model.is_large
         _check(setup, settings, is_large=layered)
         if layered or settings.is_first_order:
             budget = Budget(settings.steps or _FIRST_ORDER_STEPS, settings.seconds, stop)
@@ -76,16 +76,20 @@ def _quick_fit(
     setup = set_up(system, assumed, recordings)
     if setup.hidden:
         return None
-    state, budget = first_state(setup, 3), Budget(_STEPS, settings.seconds, stop)
-    found = scan_scalars(DerivativeProblem.of(setup, state, SEARCH_ROWS), state, budget)
-    return silently(settle(found[0], budget)) if found else None
+    parameters, budget = initial_parameters(setup, 3), Budget(_STEPS, settings.seconds, stop)
+    found = scan_scalars(EquationErrorProblem.of(setup, parameters, SEARCH_ROWS), parameters, budget)
+    return run_to_end(settle(found[0], budget)) if found else None
 
 
 def _unknown_history(solution: Solution) -> float:
     """The longest delay of an input that was already moving when a run began."""
-    state, runs = solution.state, solution.problem.setup.observations.runs
+    parameters, runs = solution.parameters, solution.problem.setup.runs
     lags = (
-        zip(run.experiment.inputs, delays(state.model, state.for_recording(run.recording)), strict=True)
+        zip(
+            run.experiment.inputs,
+            delays(parameters.model, parameters.for_recording(run.recording)),
+            strict=True,
+        )
         for run in runs
     )
     return max(
@@ -108,12 +112,15 @@ def _check(setup: Setup, settings: FitSettings, *, is_large: bool) -> None:
             "Networks this large train by the derivative or the pinn method, with Adam or L-BFGS. "
             "Leave optimizer at 'auto' and method at 'auto' or 'pinn', or use smaller layers."
         )
-    start = first_state(setup).model
+    start = initial_parameters(setup).model
     if setup.variants > 1:
         check_count(
-            Space(setup, start).size, MAX_VARYING, "A model that varies by run", "unknowns over all runs"
+            ParameterSpace(setup, start).size,
+            MAX_VARYING,
+            "A model that varies by run",
+            "unknowns over all runs",
         )
-    samples = sum(int(np.count_nonzero(run.trust)) for run in setup.observations.runs)
+    samples = sum(int(np.count_nonzero(run.sample_weights)) for run in setup.runs)
     unknowns = start.size + len(setup.system.variables) - len(setup.assumed.starts)
     if samples <= unknowns:
         raise FitError(

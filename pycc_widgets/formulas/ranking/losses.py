@@ -2,11 +2,7 @@
 
 import numpy as np
 
-from ...fitting.estimators.weighting import trusting
-from ...fitting.noise.outliers import scatter_of
-from ...fitting.runtime import Budget
-from ...fitting.solvers.levenberg_marquardt import marquardt
-from ...fitting.solvers.problem import Solution, Steps, solution_at
+from ...fitting import Budget, Solution, Steps, levenberg_marquardt, scatter_of, solution_at, trusting
 
 # Residuals beyond this many standard deviations count by their size, not its square.
 _CORNERS = {"huber": 1.345, "absolute": 0.2}
@@ -16,11 +12,11 @@ def under_loss(solution: Solution, loss: str, budget: Budget) -> Steps[Solution]
     """The fit with its samples reweighted so that least squares minimises an absolute or Huber loss."""
     plain = solution.problem
     for _ in range(4 if loss in _CORNERS else 0):
-        normal = plain.linearise(solution.state, solution.space)
+        normal = plain.linearise(solution.parameters, solution.space)
         if normal is None:
             break
-        corner = _CORNERS[loss] * scatter_of(normal.every) + 1e-300
+        corner = _CORNERS[loss] * scatter_of(normal.stacked) + 1e-300
         factors = [np.maximum(np.nan_to_num(np.abs(part) / corner), 1.0) ** -0.5 for part in normal.residuals]
-        start = solution_at(trusting(plain, factors), solution.state, solution.space)
-        solution = solution if start is None else (yield from marquardt(start, budget, 5))
+        start = solution_at(trusting(plain, factors), solution.parameters, solution.space)
+        solution = solution if start is None else (yield from levenberg_marquardt(start, budget, 5))
     return solution

@@ -5,12 +5,18 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ...fitting.result import Fit
-from ...fitting.runtime import Budget
-from ...fitting.selection.stepwise import grow, prune
-from ...fitting.solvers.levenberg_marquardt import free_directions, marquardt
-from ...fitting.solvers.problem import Solution, Steps, solution_at
-from ...fitting.training.refit import with_formula
+from ...fitting import (
+    Budget,
+    Fit,
+    Solution,
+    Steps,
+    free_directions,
+    grow,
+    levenberg_marquardt,
+    prune,
+    solution_at,
+    with_formula,
+)
 from ...model.expression import Node, names
 from ...model.sentences import Form
 from ..algebra.template import Array
@@ -42,14 +48,14 @@ def refit(
     start = with_formula(fit, form)
     if start is None:
         return None
-    solution = yield from marquardt(start, budget, steps, 0.1)
-    space, vector = solution.space, solution.space.vector(solution.state)
+    solution = yield from levenberg_marquardt(start, budget, steps, 0.1)
+    space, vector = solution.space, solution.space.vector(solution.parameters)
     gram = solution.normal.reduced()[0][:-1, :-1]
     stiffness = np.diag(gram) + 1e-12 * (1 + solution.normal.cost) / space.scales(vector) ** 2
     basis = free_directions(space, vector, stiffness**-0.5)
-    places = [solution.state.model.scalars.index(name) for name in constants]
+    places = [solution.parameters.model.scalars.index(name) for name in constants]
     inverse = np.linalg.inv(basis.T @ gram @ basis + 1e-12 * np.eye(basis.shape[1]))
-    fitted = dict(zip(constants, solution.state.weights[:, places].mean(axis=0).tolist(), strict=True))
+    fitted = dict(zip(constants, solution.parameters.weights[:, places].mean(axis=0).tolist(), strict=True))
     return Refit(solution, fitted, basis[places] @ inverse @ basis[places].T)
 
 
@@ -57,12 +63,12 @@ def regrown(solution: Solution, budget: Budget) -> Steps[Solution]:
     """With the free curves' terms chosen afresh, and the same weighting."""
     grown = yield from grow((yield from prune(solution, budget)), budget, np.random.default_rng(0), 6)
     grown = yield from prune(grown, budget)
-    return solution_at(solution.problem, grown.state) or solution
+    return solution_at(solution.problem, grown.parameters) or solution
 
 
 def continued(fit: Fit, solution: Solution) -> Fit:
     """A start for further refits. Unlike `fit_of`, it simulates nothing, so its paths are the old ones."""
-    return replace(fit, setup=solution.problem.setup, state=solution.state, solution=solution)
+    return replace(fit, setup=solution.problem.setup, parameters=solution.parameters, solution=solution)
 
 
 def names_in_use(fit: Fit, curve: str) -> set[str]:

@@ -5,10 +5,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
-from ...fitting.result import Fit
-from ...fitting.runtime import Budget
-from ...fitting.selection.terms import complexity
-from ...fitting.solvers.problem import Solution, Steps
+from ...fitting import Budget, Fit, Solution, Steps, complexity
 from ..algebra.naming import Wording, Written
 from ..algebra.neighbours import without_terms
 from ..algebra.normal_form import Formula, Unusable
@@ -44,7 +41,7 @@ class Findings:
         self._fit, self._trial, self.pool = continued(fit, solution), solution, pool
         self._curve = pool.rules.record.name
         self.wording = Wording(pool.rules.record, names_in_use(fit, self._curve), pool.evidence.scale)
-        self.runs = len(solution.state.weights) if self._curve in fit.setup.assumed.varying else 1
+        self.runs = len(solution.parameters.weights) if self._curve in fit.setup.assumed.varying else 1
         self._found: dict[str, Finding] = {}
         self.count = independent(solution.normal)
 
@@ -100,7 +97,7 @@ class Findings:
         main, trial = main_terms(best.formula, self.pool.evidence), self._trial
         plain = self._found.get(Formula(tuple(t for t in best.formula.terms if t.shape in main)).shape, best)
         is_noise = 2 * self.count > trial.normal.count and trial.normal.count < _MOST_TO_REGROW
-        are_free = any(shape.record.grows for shape in best.fit.solution.state.model.shapes)
+        are_free = any(shape.record.grows for shape in best.fit.solution.parameters.model.shapes)
         if plain is best or not (is_noise and are_free) or self.cost(plain) > self.cost(best) + HOPELESS:
             return
         start = continued(self._fit, (yield from regrown(plain.fit.solution, budget)))
@@ -130,13 +127,13 @@ class Findings:
         assert self.closest is not None
         closest = self.closest.fit.solution
         count, gap = independent(closest.normal), math.log(floored(closest) / floored(self._trial))
-        spare = self.runs * len(self._trial.state.model.slots[self._curve])
+        spare = self.runs * len(self._trial.parameters.model.slots[self._curve])
         return count if count * gap < 2 * (spare + _CHANCE) else min(count, max(_CHANCE / gap, 2 * _CHANCE))
 
     def cost(self, finding: Finding) -> float:
         solution = finding.fit.solution
         cost = self.pool.size(finding.formula).cost(floored(solution), self.count, self.runs)
-        cost += complexity(solution.problem.setup, solution.state) * math.log(max(self.count, 8))
+        cost += complexity(solution.problem.setup, solution.parameters) * math.log(max(self.count, 8))
         # However little the data count for, a formula that misses the signal must not come first.
         misfit, least = (one.fit.solution.misfit for one in (finding, self.closest or finding))
         cost += HOPELESS * (misfit > max(_GROSS, 2 * least))

@@ -5,14 +5,18 @@ from dataclasses import fields, replace
 
 import numpy as np
 
-from ...fitting.estimators.equation_error import DerivativeProblem
-from ...fitting.estimators.weighting import trusting
-from ...fitting.noise.autoregression import echoes_of
-from ...fitting.result import Fit
-from ...fitting.solvers.levenberg_marquardt import free_directions
-from ...fitting.solvers.parameters import State
-from ...fitting.solvers.problem import MotionProblem, Normal, Solution
-from ...fitting.solvers.space import Space
+from ...fitting import (
+    EquationErrorProblem,
+    Fit,
+    MotionProblem,
+    NormalEquations,
+    Parameters,
+    ParameterSpace,
+    Solution,
+    autocovariance,
+    free_directions,
+    trusting,
+)
 from ...model.backends import NUMPY, Backend, Value
 from ...model.shape import Shape
 from ..algebra.template import Array
@@ -30,11 +34,13 @@ _TRUST, _WORTH = 0.01, 40
 
 def evidence_for(solution: Solution, curve: str, earlier: Evidence | None = None) -> Evidence:
     """An `earlier` evidence lends its span, so that formulas carry over."""
-    seen = solution.problem.arguments(solution.state)[curve]
-    stand_in, rows = _stand_in(solution.state, curve, seen)
+    seen = solution.problem.arguments(solution.parameters)[curve]
+    stand_in, rows = _stand_in(solution.parameters, curve, seen)
     stand_in = replace(stand_in, span=earlier.span) if earlier else stand_in
     # In a derivative fit each sample speaks for its own point, if the skeleton calls the curve once.
-    is_pointwise = isinstance(solution.problem, DerivativeProblem) and len(seen) == len(solution.normal.every)
+    is_pointwise = isinstance(solution.problem, EquationErrorProblem) and len(seen) == len(
+        solution.normal.stacked
+    )
     if seen.shape[1] > 1 and is_pointwise:
         return _by_sample(solution, curve, rows, stand_in) or stand_in
     return _linearised(solution, curve, stand_in) or stand_in
@@ -42,12 +48,12 @@ def evidence_for(solution: Solution, curve: str, earlier: Evidence | None = None
 
 def with_runs(evidence: Evidence, solution: Solution, curve: str) -> Evidence:
     """If the curve varies by run, with the evidence of the runs in which it differs most."""
-    state, problem = solution.state, solution.problem
-    if curve not in problem.setup.assumed.varying or len(state.weights) == 1:
+    parameters, problem = solution.parameters, solution.problem
+    if curve not in problem.setup.assumed.varying or len(parameters.weights) == 1:
         return evidence
-    shape, places = state.model.named[curve], list(evidence.points.T)
-    curves = np.array([shape(NUMPY, places, own) + 0 * evidence.curve for own in state.of(curve)])
-    assert isinstance(problem, MotionProblem | DerivativeProblem)
+    shape, places = parameters.model.named[curve], list(evidence.points.T)
+    curves = np.array([shape(NUMPY, places, own) + 0 * evidence.curve for own in parameters.of(curve)])
+    assert isinstance(problem, MotionProblem | EquationErrorProblem)
     parts = problem.runs if isinstance(problem, MotionProblem) else [block.points for block in problem.blocks]
     runs = []
     for at in dict.fromkeys(far_apart(curves, _MOST_RUNS)[0]):
@@ -59,18 +65,20 @@ def with_runs(evidence: Evidence, solution: Solution, curve: str) -> Evidence:
 def evidence_as_fitted(fit: Fit, curve: str) -> Evidence:
     """Without any refit: a large network's own values stand in for the data."""
     if fit.solution is None:
-        return _stand_in(fit.state, curve, fit.arguments[curve])[0]
+        return _stand_in(fit.parameters, curve, fit.arguments[curve])[0]
     return replace(evidence_for(fit.solution, curve), count=independent(fit.solution.normal))
 
 
-def _stand_in(state: State, curve: str, seen: Array) -> tuple[Evidence, np.ndarray]:
+def _stand_in(parameters: Parameters, curve: str, seen: Array) -> tuple[Evidence, np.ndarray]:
     """The fitted curve as its own evidence; and with several arguments, which rows of `seen` it is at."""
     finite = np.flatnonzero(np.isfinite(seen).all(axis=1))
     if len(np.unique(seen[finite], axis=0)) < 3:
         raise SearchError(f"The data visit {curve} at fewer than three points, which fixes no formula.")
     rows = finite[scattered(seen[finite])]
     points = grid(seen[finite, 0])[:, None] if seen.shape[1] == 1 else seen[rows]
-    values = state.model.named[curve](NUMPY, list(points.T), state.of(curve)[0]) + np.zeros(len(points))
+    values = parameters.model.named[curve](NUMPY, list(points.T), parameters.of(curve)[0]) + np.zeros(
+        len(points)
+    )
     evidence = Evidence(
         points,
         values,
@@ -89,13 +97,13 @@ def _linearised(solution: Solution, curve: str, base: Evidence) -> Evidence | No
 
     Only a formula's difference from the fitted curve is interpolated, so a coarse grid loses very little.
     """
-    state, problem = solution.state, solution.problem
-    space = Space(problem.setup, state.model, frozen=state.model.slots[curve].tolist())
+    parameters, problem = solution.parameters, solution.problem
+    space = ParameterSpace(problem.setup, parameters.model, frozen=parameters.model.slots[curve].tolist())
     basis = smooth_basis(base.points) if base.points.shape[1] > 1 else None
-    normal = problem.linearise(state, space, {curve: basis or base.points[:, 0]})
+    normal = problem.linearise(parameters, space, {curve: basis or base.points[:, 0]})
     if normal is None:
         return None
-    gram = _without_others(normal, space, space.vector(state))
+    gram = _without_others(normal, space, space.vector(parameters))
     strengths, directions = np.linalg.eigh(gram[:-1, :-1])
     least = 1e-12 * strengths[-1]
     if least <= 0:
@@ -108,7 +116,7 @@ def _linearised(solution: Solution, curve: str, base: Evidence) -> Evidence | No
         rough = np.quantile(roots, 0.25) * (np.eye(len(smooth)) - smooth @ smooth.T)
         matrix, pull = smooth @ matrix @ smooth.T + rough, smooth @ pull
     # A trajectory is not linear in the curve, so a promise to remove nearly all misfit is not believed.
-    lasting = 0.0 if isinstance(problem, DerivativeProblem) else _LASTING * normal.cost
+    lasting = 0.0 if isinstance(problem, EquationErrorProblem) else _LASTING * normal.cost
     return replace(
         base,
         matrix=matrix,
@@ -125,13 +133,13 @@ class _Nudged(Shape):
 
 
 def _by_sample(solution: Solution, curve: str, rows: np.ndarray, base: Evidence) -> Evidence | None:
-    state, shape = solution.state, solution.state.model.named[curve]
-    model = state.model.with_shape(_Nudged(*(getattr(shape, field.name) for field in fields(shape))))
-    nudged = solution.problem.linearise(replace(state, model=model), solution.space)
+    parameters, shape = solution.parameters, solution.parameters.model.named[curve]
+    model = parameters.model.with_shape(_Nudged(*(getattr(shape, field.name) for field in fields(shape))))
+    nudged = solution.problem.linearise(replace(parameters, model=model), solution.space)
     if nudged is None:
         return None
-    residuals = np.nan_to_num(solution.normal.every[rows])
-    slopes = (np.nan_to_num(nudged.every[rows]) - residuals) / (_NUDGE * shape.size)
+    residuals = np.nan_to_num(solution.normal.stacked[rows])
+    slopes = (np.nan_to_num(nudged.stacked[rows]) - residuals) / (_NUDGE * shape.size)
     firmness = np.linalg.norm(slopes, axis=1)
     pull = np.sum(slopes * residuals, axis=1) / np.where(firmness > 0, firmness, 1.0)
     return replace(
@@ -140,34 +148,34 @@ def _by_sample(solution: Solution, curve: str, rows: np.ndarray, base: Evidence)
         target=firmness * base.curve - pull,
         rest=0.0,
         count=min(_hoped_for(solution.normal), len(rows)),
-        signal=signal(solution) * len(rows) / len(nudged.every),
+        signal=signal(solution) * len(rows) / len(nudged.stacked),
     )
 
 
-def independent(normal: Normal) -> float:
+def independent(normal: NormalEquations) -> float:
     """Misfit rings at the system's own frequencies, so it is counted by its whole autocorrelation."""
-    echoes = echoes_of(normal.every)
+    echoes = autocovariance(normal.stacked)
     correlation = echoes[1:] / max(echoes[0], 1e-300)
     plain = correlation[np.abs(correlation) > 3 / np.sqrt(len(echoes))]
-    return min(normal.independent, max(normal.count / (1 + 2 * float(plain @ plain)), _WORTH))
+    return min(normal.effective_count, max(normal.count / (1 + 2 * float(plain @ plain)), _WORTH))
 
 
-def _hoped_for(normal: Normal) -> float:
+def _hoped_for(normal: NormalEquations) -> float:
     """The count to search with: the right formula may leave plain noise where this curve does not."""
     return max(independent(normal), min(normal.count, 400))
 
 
 def signal(solution: Solution) -> float:
     """The cost of a model that explains nothing."""
-    problem, every = solution.problem, solution.normal.every
+    problem, every = solution.problem, solution.normal.stacked
     return float(np.isfinite(every).sum(axis=0) @ (problem.spread / problem.noise) ** 2)
 
 
-def _without_others(normal: Normal, space: Space, vector: Array) -> Array:
+def _without_others(normal: NormalEquations, space: ParameterSpace, vector: Array) -> Array:
     """The gram of the grid's values and the residuals, with the other parameters at their best for each."""
     gram, size = normal.reduced()[0], space.size
     # A network's spare weights could explain anything by moving further than the linearisation holds.
-    restraint = normal.cost / normal.independent / space.scales(vector) ** 2
+    restraint = normal.cost / normal.effective_count / space.scales(vector) ** 2
     basis = free_directions(space, vector, (np.diag(gram)[:size] + restraint + 1e-300) ** -0.5)
     own = basis.T @ (gram[:size, :size] + np.diag(restraint)) @ basis + 1e-12 * np.eye(basis.shape[1])
     shared = basis.T @ gram[:size, size:]

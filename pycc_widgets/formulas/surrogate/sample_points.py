@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.spatial.distance import cdist
 
-from ...fitting.solvers.perturbations import Basis
+from ...fitting import Basis
 from ..algebra.template import Array
 
 _NODES = 96

@@ -18,7 +18,7 @@ DECISIVE = 6.0
 
 def footing(trial: Trial) -> tuple[object, ...]:
     """What two trials must share for their scores to be comparable."""
-    return trial.data, frozenset(trial.fit.setup.observations.channels)
+    return trial.data, frozenset(trial.fit.setup.channels)
 
 
 def ranking(trials: Sequence[Trial], current: Trial | None) -> tuple[Trial, ...]:

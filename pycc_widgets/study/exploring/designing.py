@@ -9,7 +9,7 @@ import numpy as np
 
 from ...display import listing, table
 from ...errors import PyccError
-from ...fitting.runtime import single_threaded
+from ...fitting import single_threaded
 from ..trial import Trial
 from .ranges import Ranges
 

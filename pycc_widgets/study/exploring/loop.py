@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from typing import TypeVar
 
 from ...errors import FitError, HypothesisError
-from ...fitting.runtime import relayed
+from ...fitting import relayed
 from ...formulas import SearchError, SearchSettings
 from ...model.sentences import Form
 from ...verdicts import compare

@@ -6,8 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ...fitting.prepare.observations import Run
-from ...fitting.result import Fit
+from ...fitting import Fit, Run
 
 _MOST_TIMES = 1000
 # A tone counts as tried if it has this share of the strongest one's amplitude.
@@ -15,7 +14,7 @@ _AUDIBLE = 0.1
 
 
 @dataclass(frozen=True)
-class Drive:
+class InputSamples:
     """An input's lowest and highest value, and its band of angular frequencies; None if it never moved."""
 
     low: float
@@ -41,7 +40,7 @@ class Ranges:
 
     def __init__(self, fits: Sequence[Fit]) -> None:
         self._starts: dict[str, tuple[float, float]] = {}
-        self._drives: dict[str, Drive] = {}
+        self._drives: dict[str, InputSamples] = {}
         for fit in fits:
             system = fit.setup.system
             for key, visited in zip(system.variables, np.concatenate(fit.paths).T, strict=False):
@@ -73,11 +72,11 @@ def _between(low: float, high: float, share: float) -> float:
     return round(min(max(low + share * (high - low), low + margin), high - margin), digits)
 
 
-def _drive(runs: Sequence[Run], at: int) -> Drive:
-    values = np.concatenate([run.drive[:, at] for run in runs])
+def _drive(runs: Sequence[Run], at: int) -> InputSamples:
+    values = np.concatenate([run.input_values[:, at] for run in runs])
     tones = [tone for run in runs for tone in _tones(run, at)]
     band = (min(tones), max(tones)) if tones else None
-    return Drive(float(np.nanmin(values)), float(np.nanmax(values)), band)
+    return InputSamples(float(np.nanmin(values)), float(np.nanmax(values)), band)
 
 
 def _tones(run: Run, at: int) -> Iterator[float]:

@@ -7,10 +7,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...errors import PyccError
-from ...fitting.result import Fit
+from ...fitting import Fit
 from ...formulas.surrogate.evidence import RESOLUTION
 from ...simulation.compiling import compile_model
-from ...simulation.integrator import Accuracy, Experiment, Integrator, Probes
+from ...simulation.integrator import Accuracy, Experiment, Integrator, Perturbations
 from ...simulation.signals import Signal
 from ...simulation.stepping import OK
 from ...verdicts import Stopped, assess
@@ -35,19 +35,19 @@ class _Rival:
     def __init__(self, fit: Fit, channels: list[str], stop: threading.Event) -> None:
         assessment = assess(fit)
         self.fit, errors = assessment.direct(stop), assessment.errors(stop)
-        setup, model = self.fit.setup, self.fit.state.model
+        setup, model = self.fit.setup, self.fit.parameters.model
         self._channels = [setup.system.signals.index(key) for key in channels]
         self._compiled, self._starts = compile_model(model, sensitivities=True), len(setup.system.variables)
         posterior = errors.posterior if errors else None
         weights = (
-            posterior.factor[posterior.readings.space.index].mean(axis=0)
+            posterior.factor[posterior.functionals.space.index].mean(axis=0)
             if posterior
             else np.zeros((model.size, 0))
         )
         self._freedom = np.zeros((self._starts + model.size, self._starts + weights.shape[1]))
         self._freedom[: self._starts, : self._starts] = np.diag(setup.state_spreads)
         self._freedom[self._starts :, self._starts :] = weights
-        spreads = dict(zip(setup.observations.channels, setup.observations.spread(), strict=True))
+        spreads = dict(zip(setup.channels, setup.channel_spreads, strict=True))
         self.spread = np.array([spreads[key] for key in channels])
         scatter = [self.fit.noise.get(key, self.fit.misfit * spreads[key]) for key in channels]
         self.noise = np.maximum(scatter, RESOLUTION * self.spread)
@@ -56,12 +56,12 @@ class _Rival:
         self, times: np.ndarray, initial: Mapping[str, float], signals: Mapping[str, Signal]
     ) -> tuple[np.ndarray, np.ndarray] | None:
         """The channels (rows, channels) and a refit's moves (rows, channels, any), up to the horizon."""
-        setup, state = self.fit.setup, self.fit.state
+        setup, state = self.fit.setup, self.fit.parameters
         run = Experiment(0.0, times, tuple(signals[entry.name] for entry in setup.system.inputs))
         accuracy, weights = Accuracy(setup.state_sizes, 1e-6), state.weights.mean(axis=0)
-        integrator = Integrator(state.model, weights, run, accuracy, self._compiled, Probes({}))
+        integrator = Integrator(state.model, weights, run, accuracy, self._compiled, Perturbations({}))
         start = np.array([[initial[key] for key in setup.system.variables]])
-        steps = int(50 * len(times) + 500 * times[-1] / setup.pace)
+        steps = int(50 * len(times) + 500 * times[-1] / setup.time_scale)
         trace = integrator.run(np.array([[0, len(times) - 1]]), start, self._channels, steps)
         if trace.status != OK or not (np.isfinite(trace.values).all() and np.isfinite(trace.jacobian).all()):
             return None
@@ -73,8 +73,8 @@ class _Rival:
 
 class Rivalry:
     def __init__(self, first: Fit, second: Fit, stop: threading.Event) -> None:
-        measured = second.setup.observations.channels
-        channels = [key for key in first.setup.observations.channels if key in measured]
+        measured = second.setup.channels
+        channels = [key for key in first.setup.channels if key in measured]
         if not channels:
             raise PyccError("These trials predict no measured signal in common. Choose two that do.")
         try:
@@ -83,7 +83,7 @@ class Rivalry:
             raise PyccError("The search for an experiment was stopped before it had one.") from None
         closer = min(self._rivals, key=lambda rival: np.sum(rival.noise / rival.spread))
         normal = closer.fit.solution.normal if closer.fit.solution else None
-        self._noise, self._worth = closer.noise, normal.independent / normal.count if normal else 1.0
+        self._noise, self._worth = closer.noise, normal.effective_count / normal.count if normal else 1.0
 
     def gap(
         self, times: np.ndarray, initial: Mapping[str, float], inputs: Mapping[str, str], density: float

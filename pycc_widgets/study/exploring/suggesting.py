@@ -9,7 +9,7 @@ import numpy as np
 
 from ...display import paragraphs
 from ...errors import HypothesisError
-from ...fitting.runtime import single_threaded
+from ...fitting import single_threaded
 from ...formulas import SearchError
 from ...model.expression import Binary, Call, Name, walk
 from ...model.sentences import Form, parse_sentence

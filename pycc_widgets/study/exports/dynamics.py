@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ...fitting.result import Fit
+from ...fitting import Fit
 from ...model.expression import (
     Binary,
     Call,
@@ -34,7 +34,7 @@ class Dynamics:
     """`scalars` maps each name that is a constant of the module to its traced identifier."""
 
     def __init__(self, fit: Fit, ids: Identifiers, scalars: Mapping[str, Traced], inlined: Inlined) -> None:
-        self._model, self._ids, self._inlined = fit.state.model, ids, inlined
+        self._model, self._ids, self._inlined = fit.parameters.model, ids, inlined
         system, accuracy = self._model.system, accuracy_of(fit)
         moving = (*system.variables, *system.highest)
         self._sizes = dict(zip((Name(ids[key]) for key in moving), accuracy.sizes.tolist(), strict=True))

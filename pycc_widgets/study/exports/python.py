@@ -63,14 +63,14 @@ def module_of(trial: Trial) -> str:
 
 class _Module:
     def __init__(self, trial: Trial) -> None:
-        self._trial, self._system = trial, trial.fit.state.model.system
+        self._trial, self._system = trial, trial.fit.parameters.model.system
         self._ids = ids = Identifiers(
             (*RESERVED, *_OWN.split(), *_TABLES.split(), "zip", "len", "RuntimeError")
         )
         self._inputs = self._system.input_names
         for name in (*trial.curves, *trial.scalars, *self._system.signals, *self._inputs):
             ids[name]  # the user's names have first choice
-        self._scalars = {name: Traced(Name(ids[name])) for name in trial.fit.state.model.scalars}
+        self._scalars = {name: Traced(Name(ids[name])) for name in trial.fit.parameters.model.scalars}
         self._by_run = {name: repr(list(s.by_run)) for name, s in trial.scalars.items() if s.by_run}
 
     def lines(self) -> Iterator[str]:
@@ -174,7 +174,7 @@ class _Module:
             yield _SIMULATE % (_WITH_OUTPUTS * bool(system.outputs))
 
     def _degrees(self) -> dict[str, int]:
-        holds = self._trial.fit.setup.observations.drives[0].holds
+        holds = self._trial.fit.setup.observations.input_records[0].holds
         pairs = zip(self._system.inputs, self._trial.fit.runs[0].experiment.inputs, strict=True)
         return {
             e.name: 0 if holds[e.name] == "previous" else signal.pieces.shape[1] - 1 for e, signal in pairs

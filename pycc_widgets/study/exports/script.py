@@ -11,7 +11,7 @@ import pandas as pd
 from ...data import Recording
 from ...data.frames import regular
 from ...data.recipe import Recipe
-from ...fitting.settings import FitSettings
+from ...fitting import FitSettings
 from ..trial import Trial
 from .source import WIDTH, comment
 

@@ -6,10 +6,7 @@ from functools import cache, cached_property, partial
 from importlib.metadata import version
 from typing import TYPE_CHECKING
 
-from ...fitting.prepare.setup import with_numbers
-from ...fitting.result import Fit
-from ...fitting.runtime import single_threaded
-from ...fitting.solvers.parameters import State
+from ...fitting import Fit, Parameters, single_threaded, with_numbers
 from ...model.system import System
 from . import layout
 from .members import Packer, Unpacker, require
@@ -18,7 +15,7 @@ from .problems import Builder, pack_problem, unpack_problem
 from .setups import pack_run, pack_setup, unpack_run, unpack_setup
 
 if TYPE_CHECKING:
-    from ...fitting.solvers.problem import Solution
+    from ...fitting import Solution
 
 _LIBRARIES = ("pycc-widgets", "numpy", "scipy", "torch", "numba", "symengine", "pyoperon")
 
@@ -57,9 +54,9 @@ def pack_fit(fit: Fit, packer: Packer) -> layout.Fit:
         notes=tuple(fit.notes()),
         shapes=shapes.stored,
         setup=pack_setup(fit.setup, shapes, packer),
-        model=shapes.model(fit.state.model),
-        weights=packer.array(fit.state.weights),
-        nodes=packer.array(fit.state.nodes),
+        model=shapes.model(fit.parameters.model),
+        weights=packer.array(fit.parameters.weights),
+        nodes=packer.array(fit.parameters.nodes),
         runs=[pack_run(run, packer) for run in fit.runs],
         paths=[packer.array(path) for path in fit.paths],
         arguments={name: packer.array(places) for name, places in fit.arguments.items()},
@@ -74,7 +71,7 @@ def unpack_fit(stored: layout.Fit, unpacker: Unpacker, asked: System) -> Fit:
     model = unpack_model(stored.model, shapes, system)
     require(model.scalars == setup.scalars and stored.runs, "a fit's scalars or runs are missing")
     weights = unpacker.array(stored.weights, setup.variants, model.size)
-    state = State(model, weights, unpacker.array(stored.nodes, None, None))
+    parameters = Parameters(model, weights, unpacker.array(stored.nodes, None, None))
     runs = tuple(unpack_run(run, unpacker, system, setup.observations) for run in stored.runs)
     paths = tuple(
         unpacker.array(name, len(run.rows), len(system.signals))
@@ -85,10 +82,10 @@ def unpack_fit(stored: layout.Fit, unpacker: Unpacker, asked: System) -> Fit:
         for name, places in system.curves.items()
     }
     outcome = (stored.method, stored.status, stored.misfit)
-    fit = Reopened(setup, state, *outcome, runs, paths, stored.noise, arguments, stored.steps, None)
+    fit = Reopened(setup, parameters, *outcome, runs, paths, stored.noise, arguments, stored.steps, None)
     vars(fit)["_notes"] = stored.notes
     if stored.problem is not None:
-        unlevelled = replace(state, model=unpack_model(stored.problem.model, shapes, system))
+        unlevelled = replace(parameters, model=unpack_model(stored.problem.model, shapes, system))
         require(unlevelled.model.size == model.size, "a fit's two models differ")
         build = unpack_problem(stored.problem, unpacker, replace(fit))
         vars(fit)["_solve"] = cache(partial(_solution, build, unlevelled, stored.problem.converged))
@@ -96,11 +93,10 @@ def unpack_fit(stored: layout.Fit, unpacker: Unpacker, asked: System) -> Fit:
     return fit
 
 
-def _solution(build: Builder, state: State, converged: bool) -> "Solution | None":
-    from ...fitting.solvers.problem import Solution
-    from ...fitting.solvers.space import Space
+def _solution(build: Builder, parameters: Parameters, converged: bool) -> "Solution | None":
+    from ...fitting import ParameterSpace, Solution
 
     with single_threaded():
         problem = build()
-        normal = problem.linearise(state, space := Space(problem.setup, state.model))
-    return Solution(problem, state, space, normal, converged) if normal else None
+        normal = problem.linearise(parameters, space := ParameterSpace(problem.setup, parameters.model))
+    return Solution(problem, parameters, space, normal, converged) if normal else None

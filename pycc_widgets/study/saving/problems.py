@@ -9,20 +9,20 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ...fitting.result import Fit
+from ...fitting import Fit
 from . import layout
 from .members import Packer, Unpacker, require
 from .models import ShapeList
 
 if TYPE_CHECKING:
-    from ...fitting.solvers.problem import Problem, Solution
+    from ...fitting import Problem, Solution
 
 Builder = Callable[[], "Problem"]
 
 
 def pack_problem(solution: "Solution", shapes: ShapeList, packer: Packer) -> layout.AnyProblem:
     problem: Any = solution.problem
-    model = shapes.model(solution.state.model)
+    model = shapes.model(solution.parameters.model)
     shared = (model, solution.converged, problem.spread, problem.noise, problem.strictness)
     if problem.method == "derivative":
         return layout.Derivative(*shared, problem.most_rows)
@@ -49,7 +49,7 @@ def pack_problem(solution: "Solution", shapes: ShapeList, packer: Packer) -> lay
 
 def unpack_problem(stored: layout.AnyProblem, unpacker: Unpacker, fit: Fit) -> Builder:
     """`fit` has no solution."""
-    system, channels = fit.setup.system, fit.setup.observations.channels
+    system, channels = fit.setup.system, fit.setup.channels
     shared = {
         "spread": np.array(stored.spread),
         "noise": np.array(stored.noise),
@@ -67,9 +67,9 @@ def unpack_problem(stored: layout.AnyProblem, unpacker: Unpacker, fit: Fit) -> B
 
 
 def _derivative(stored: layout.Derivative, fit: Fit, shared: dict[str, Any]) -> "Problem":
-    from ...fitting.estimators.equation_error import DerivativeProblem
+    from ...fitting import EquationErrorProblem
 
-    return replace(DerivativeProblem.of(fit.setup, fit.state, stored.most_rows), **shared)
+    return replace(EquationErrorProblem.of(fit.setup, fit.parameters, stored.most_rows), **shared)
 
 
 def _trajectory(stored: layout.Trajectory, unpacker: Unpacker, fit: Fit, shared: dict[str, Any]) -> Builder:
@@ -78,12 +78,12 @@ def _trajectory(stored: layout.Trajectory, unpacker: Unpacker, fit: Fit, shared:
         require(starts[0] == 0 and (np.diff(starts, append=len(run.rows)) > 0).all(), "a bad segment")
     count = len(fit.setup.system.variables)
     is_whole = len(stored.continuity) == count and len(stored.colours) in (0, len(stored.noise))
-    require(is_whole and fit.state.nodes.shape == (sum(map(len, cuts)), count), "a segment has no start")
+    require(is_whole and fit.parameters.nodes.shape == (sum(map(len, cuts)), count), "a segment has no start")
 
     def build() -> "Problem":
-        from ...fitting.estimators.multiple_shooting import TrajectoryProblem
+        from ...fitting import ShootingProblem
 
-        return TrajectoryProblem(
+        return ShootingProblem(
             cuts=cuts,
             continuity=np.array(stored.continuity),
             tolerance=stored.tolerance,
@@ -105,14 +105,12 @@ def _pinn(stored: layout.Pinn, unpacker: Unpacker, fit: Fit, shared: dict[str, A
         )
         units += len(knots) - each.degree - 1
     require(
-        len(stored.sizes) == len(states) and fit.state.nodes.shape == (units * len(states), 1),
+        len(stored.sizes) == len(states) and fit.parameters.nodes.shape == (units * len(states), 1),
         "a bad network",
     )
 
     def build() -> "Problem":
-        from ...fitting.estimators.pinn.collocation import Layout
-        from ...fitting.estimators.pinn.losses import PinnProblem
-        from ...fitting.estimators.pinn.networks import LocalNetwork
+        from ...fitting import Layout, LocalNetwork, PinnProblem
 
         return PinnProblem(
             layouts=tuple(

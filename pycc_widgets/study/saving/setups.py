@@ -5,10 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from ...fitting.prepare.derivatives import Estimates
-from ...fitting.prepare.inputs import Drive, Findings
-from ...fitting.prepare.observations import Observations, Run, clock, measurements
-from ...fitting.prepare.setup import Setup
+from ...fitting import Estimates, InputChoices, InputSamples, Observations, Run, Setup, clock, measurements
 from ...model.assumptions import Assumptions
 from ...model.shape import Shape
 from ...model.system import System
@@ -30,7 +27,7 @@ def pack_setup(setup: Setup, shapes: ShapeList, packer: Packer) -> layout.Setup:
         observations=packer.document(setup.observations, _pack_observations),
         estimates=[packer.document(estimates, _pack_estimates) for estimates in setup.estimates],
         sizes=dict(setup.sizes),
-        pace=setup.pace,
+        pace=setup.time_scale,
         shapes=shapes.places(setup.shapes),
         conventions=setup.conventions,
     )
@@ -52,7 +49,7 @@ def unpack_setup(stored: layout.Setup, unpacker: Unpacker, system: System, shape
 
 
 def pack_run(run: Run, packer: Packer) -> layout.Run:
-    arrays = map(packer.array, (run.rows, run.trust, run.drive))
+    arrays = map(packer.array, (run.rows, run.sample_weights, run.input_values))
     return layout.Run(run.recording, run.experiment.origin, *arrays)
 
 
@@ -68,7 +65,7 @@ def unpack_run(stored: layout.Run, unpacker: Unpacker, system: System, seen: Obs
     else:
         stretch = np.append(np.arange(np.searchsorted(times, stored.origin), rows[0]), rows)
         stretch = rows if times[rows[0]] == stored.origin else stretch
-        inputs = seen.drives[stored.recording].experiment(system, times, stretch).inputs
+        inputs = seen.input_records[stored.recording].experiment(system, times, stretch).inputs
     return Run(
         stored.recording,
         rows,
@@ -86,10 +83,10 @@ def _pack_observations(seen: Observations, packer: Packer) -> layout.Observation
         runs=[pack_run(run, packer) for run in seen.runs],
         drives=[
             layout.Drive(packer.array(d.samples), dict(d.spiked), dict(d.looks), dict(d.holds))  # type: ignore[arg-type]
-            for d in seen.drives
+            for d in seen.input_records
         ],
-        chosen_holds=[(*key, hold) for key, hold in seen.findings.holds.items()],  # type: ignore[misc]
-        pulsed=sorted(seen.findings.pulsed),
+        chosen_holds=[(*key, hold) for key, hold in seen.choices.holds.items()],  # type: ignore[misc]
+        pulsed=sorted(seen.choices.pulsed),
         skipped=seen.skipped,
     )
 
@@ -97,11 +94,13 @@ def _pack_observations(seen: Observations, packer: Packer) -> layout.Observation
 def _unpack_observations(stored: layout.Observations, unpacker: Unpacker, system: System) -> Observations:
     recordings = unpack_recordings(stored.recordings, unpacker)
     drives = tuple(
-        Drive(unpacker.array(d.samples, len(recording), len(system.inputs)), d.spiked, d.looks, d.holds)
+        InputSamples(
+            unpacker.array(d.samples, len(recording), len(system.inputs)), d.spiked, d.looks, d.holds
+        )
         for d, recording in zip(stored.drives, recordings, strict=True)
     )
     holds = {(name, looks): hold for name, looks, hold in stored.chosen_holds}
-    findings = Findings(holds, frozenset(stored.pulsed))  # type: ignore[arg-type]
+    findings = InputChoices(holds, frozenset(stored.pulsed))  # type: ignore[arg-type]
     require(stored.runs and set(stored.channels) <= set(system.signals), "a fit's runs are missing")
     seen = Observations(recordings, stored.channels, (), drives, findings, stored.skipped)
     return replace(seen, runs=tuple(unpack_run(run, unpacker, system, seen) for run in stored.runs))

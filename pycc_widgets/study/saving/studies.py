@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import IO
 
 from ...errors import PyccError, StudyFileError
-from ...fitting.settings import FitSettings
+from ...fitting import FitSettings
 from ...formulas import Candidate
 from ...model.expression import Call, to_text
 from ...model.parsing import parse_expression

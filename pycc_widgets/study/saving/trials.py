@@ -3,9 +3,7 @@
 import numpy as np
 from msgspec import structs
 
-from ...fitting.settings import FitSettings
-from ...fitting.solvers.parameters import State
-from ...fitting.solvers.problem import Step
+from ...fitting import FitSettings, Parameters, Step
 from ...model.system import System
 from ..contents import Draft
 from ..progress import Moment
@@ -46,17 +44,19 @@ def pack_trial(trial: Trial, packer: Packer) -> layout.Trial:
         moments=[layout.Moment(m.stage, m.misfit, dict(m.parts), dict(m.scalars)) for m in trial.moments],
         shapes=shapes.stored,
         frames=[
-            layout.Frame(f.stage, f.misfit, dict(f.parts), shapes.model(f.state.model), len(f.state.weights))
+            layout.Frame(
+                f.stage, f.misfit, dict(f.parts), shapes.model(f.parameters.model), len(f.parameters.weights)
+            )
             for f in frames
         ],
-        frame_weights=packer.array(np.concatenate([[], *(f.state.weights.ravel() for f in frames)])),
+        frame_weights=packer.array(np.concatenate([[], *(f.parameters.weights.ravel() for f in frames)])),
     )
 
 
 def unpack_trial(stored: layout.Trial, unpacker: Unpacker, number: int) -> Trial:
     request = unpack_setting(stored.setting, unpacker, FitSettings(**structs.asdict(stored.settings)))
     fit = unpacker.document(stored.fit, layout.Fit, unpack_fit, request.system)
-    sizes = [list(map(len, runs)) for runs in (request.data, fit.setup.observations.recordings)]
+    sizes = [list(map(len, runs)) for runs in (request.data, fit.setup.recordings)]
     require(sizes[0] == sizes[1] and request.assumed, "a trial's data are not its fit's")
     moments = tuple(Moment(*structs.astuple(moment)) for moment in stored.moments)
     frames = _frames(stored, unpacker.array(stored.frame_weights, None), fit.setup.system)
@@ -69,6 +69,6 @@ def _frames(stored: layout.Trial, weights: np.ndarray, system: System) -> tuple[
         model = unpack_model(frame.model, shapes, system)
         own, weights = np.split(weights, [frame.variants * model.size])
         require(0 < frame.variants <= len(stored.setting.data), "a frame has no weights")
-        state = State(model, own.reshape(frame.variants, model.size))
-        steps.append(Step(frame.stage, state, frame.misfit, frame.parts))
+        parameters = Parameters(model, own.reshape(frame.variants, model.size))
+        steps.append(Step(frame.stage, parameters, frame.misfit, frame.parts))
     return tuple(steps)

@@ -6,14 +6,14 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ...fitting.noise.colour import FLOOR
+from ...fitting import FLOOR
 from ...model.system import System
 from ..assessment import NEVER, Assessment
 from ..reference import Reference, is_direct
 from ..verdict import Verdict, chance, percent
 from ..weighting import weights_used
 from .missing_terms import Finding, culprit, findings
-from .residuals import CLOSE, Leftover, leftovers
+from .residuals import CLOSE, ResidualSummary, residual_summaries
 
 _FAILS = 0.01
 _FEWEST_SPARE = 10
@@ -38,7 +38,7 @@ def adequacy(assessment: Assessment, stop: threading.Event = NEVER) -> Adequacy:
 
 
 def _judged(assessment: Assessment, reference: Reference) -> Adequacy:
-    channels, fit = leftovers(assessment), assessment.fit
+    channels, fit = residual_summaries(assessment), assessment.fit
     worst = max(
         channels, key=lambda channel: (channel.excess / channel.spread, channel.scatter / channel.spread)
     )
@@ -48,7 +48,7 @@ def _judged(assessment: Assessment, reference: Reference) -> Adequacy:
         verdict = replace(
             verdict, advice=f"The training was cut short, so let it finish first. {verdict.advice}"
         )
-    if verdict.outcome == "fail" and len(fit.setup.observations.recordings) > 1:
+    if verdict.outcome == "fail" and len(fit.setup.recordings) > 1:
         verdict = replace(verdict, advice=f"{verdict.advice} If the runs differ, see to that first.")
     misfits = {channel.key: channel.excess for channel in channels} if verdict.outcome == "fail" else {}
     noises = {c.key: c.noise if misfits else c.scatter for c in channels}
@@ -57,7 +57,7 @@ def _judged(assessment: Assessment, reference: Reference) -> Adequacy:
 
 
 def _verdict(
-    assessment: Assessment, reference: Reference, channels: list[Leftover], worst: Leftover
+    assessment: Assessment, reference: Reference, channels: list[ResidualSummary], worst: ResidualSummary
 ) -> Verdict:
     share, solution = max(channel.scatter / channel.spread for channel in channels), reference.solution
     is_exact = solution.problem.method == "derivative" and bool(solution.problem.setup.system.states)
@@ -114,7 +114,7 @@ def _verdict(
     )
 
 
-def _missing(best: Finding, worst: Leftover, system: System, evidence: str) -> Verdict:
+def _missing(best: Finding, worst: ResidualSummary, system: System, evidence: str) -> Verdict:
     gap, subjects = best.gap, (*system.highest, *(name for name, _ in system.outputs))
     where = f" in the equation for {subjects[gap.equation]}" * (len(subjects) > 1)
     noise = f", where the noise is about {worst.noise:.2g}" * (worst.scatter > 1.05 * worst.noise)
@@ -139,5 +139,9 @@ def _missing(best: Finding, worst: Leftover, system: System, evidence: str) -> V
 
 def _rows_a_pace(assessment: Assessment) -> float:
     setup = assessment.fit.setup
-    runs = setup.observations.runs
-    return setup.pace * sum(len(run.rows) for run in runs) / (sum(np.ptp(run.times) for run in runs) or 1.0)
+    runs = setup.runs
+    return (
+        setup.time_scale
+        * sum(len(run.rows) for run in runs)
+        / (sum(np.ptp(run.times) for run in runs) or 1.0)
+    )

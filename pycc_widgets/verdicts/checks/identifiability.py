@@ -27,7 +27,7 @@ def identifiability(
     errors, setup = assessment.errors(stop), assessment.fit.setup
     if errors is None:
         raise FitError("The model cannot be simulated along its data.")
-    posterior, known = errors.posterior, ambiguities(system, assumed, setup.observations.channels)
+    posterior, known = errors.posterior, ambiguities(system, assumed, setup.channels)
     anchors = "".join(f" {note}" for note in setup.conventions)
     open_ones = [
         one for one in posterior.trade_offs if one.error > (_HOPELESS if len(one.moves) > 1 else UNDETERMINED)
@@ -60,17 +60,17 @@ def identifiability(
 
 
 def _from_data(posterior: Posterior, trade_offs: list[TradeOff]) -> Ambiguity:
-    state = posterior.readings.state
+    parameters = posterior.functionals.parameters
     names = tuple(dict.fromkeys(name for one in trade_offs for name in one.moves))
     words = f"In these data {listed(names)} trade off, so none of them is determined alone."
     if len(names) == 1:
         words = f"These data do not determine {names[0]}."
-    elif set(names) <= set(state.model.scalars):
-        values = state.weights.mean(axis=0)[[state.model.scalars.index(name) for name in names]]
+    elif set(names) <= set(parameters.model.scalars):
+        values = parameters.weights.mean(axis=0)[[parameters.model.scalars.index(name) for name in names]]
         moves = np.array(
             [[one.moves.get(name, [0.0])[0] / one.error for one in trade_offs] for name in names]
         )
-        sizes = np.array([posterior.readings.size(name) for name in names])
+        sizes = np.array([posterior.functionals.size(name) for name in names])
         if values.all() and (
             combined := determined(names, [moves * (sizes / values)[:, None]], [values], 0.03)
         ):
@@ -79,7 +79,7 @@ def _from_data(posterior: Posterior, trade_offs: list[TradeOff]) -> Ambiguity:
 
 
 def _experiment(posterior: Posterior, names: tuple[str, ...]) -> str:
-    model = posterior.readings.state.model
+    model = posterior.functionals.parameters.model
     scalars = [name for name in names if name in model.scalars]
     hypothesis = f"Fix {scalars[0]} at a known value" if scalars else f"State a form or a value of {names[0]}"
     if not model.system.states:
@@ -89,11 +89,11 @@ def _experiment(posterior: Posterior, names: tuple[str, ...]) -> str:
 
 
 def _passed(posterior: Posterior, anchors: str) -> Verdict:
-    readings = posterior.readings
-    model = readings.state.model
+    functionals = posterior.functionals
+    model = functionals.parameters.model
     free = [name for name, shape in model.named.items() if shape.weight_count or shape.record.grows]
     errors = {
-        name: rms(posterior.error(readings.subject(name)[1])) / readings.size(name)
+        name: rms(posterior.error(functionals.subject(name)[1])) / functionals.size(name)
         for name in (*model.scalars, *free)
     }
     if not errors:

@@ -7,12 +7,12 @@ import numpy as np
 from scipy.special import fdtrc
 
 from ...errors import FitError
-from ...fitting.solvers.problem import solution_at
+from ...fitting import solution_at
 from ..assessment import Assessment
 from ..hypothesis_tests.comparison import BLIND
 from ..hypothesis_tests.f_test import evidence
 from ..reference import Reference, optimised, reference_of
-from ..uncertainty.functionals import Readings, rms, typical
+from ..uncertainty.functionals import Functionals, rms, typical
 from ..uncertainty.posterior import UNDETERMINED, narrowed, prior_of, root_of
 from ..verdict import Verdict, chance, listed, percent
 from .partition import Part, in_parts, parts_of, pieces_of
@@ -38,9 +38,9 @@ class _Difference:
 def invariance(assessment: Assessment, stop: threading.Event) -> tuple[Verdict, list[Part]]:
     solution = assessment.direct(stop).solution
     assert solution is not None
-    setup, model = solution.problem.setup, solution.state.model
+    setup, model = solution.problem.setup, solution.parameters.model
     free = [name for name, shape in model.named.items() if shape.weight_count]
-    is_halved = len(setup.observations.recordings) == 1
+    is_halved = len(setup.recordings) == 1
     shared = [name for name in (*model.scalars, *free) if is_halved or name not in setup.assumed.varying]
     if not shared:
         return Verdict("undecided", "Nothing that was fitted is shared, so there is nothing to compare."), []
@@ -56,7 +56,7 @@ def invariance(assessment: Assessment, stop: threading.Event) -> tuple[Verdict, 
     apart = optimised(apart, stop, 10)
     reference = reference_of(apart, stop)
     problem = replace(reference.solution.problem, setup=together.problem.setup)
-    together = solution_at(problem, together.state, together.space)
+    together = solution_at(problem, together.parameters, together.space)
     together = together and optimised(together, stop, 8)
     parts = parts_of(reference, labels)
     differences, freed = _differences(reference, parts, shared)
@@ -69,17 +69,19 @@ def _differences(
 ) -> tuple[list[_Difference], float]:
     """Each name's own Wald test, and how many weights the parts have of their own."""
     solution, weighting = reference.solution, reference.weighting
-    readings = Readings(solution.state, solution.space, {}, reference.arguments, solution.problem.setup.sizes)
-    factor = narrowed(root_of(solution.normal), prior_of(solution, readings))
+    functionals = Functionals(
+        solution.parameters, solution.space, {}, reference.arguments, solution.problem.setup.sizes
+    )
+    factor = narrowed(root_of(solution.normal), prior_of(solution, functionals))
     # Where a convention set a constant, its difference between the parts belongs to no one curve.
     found, freed, is_anchored = [], 0, bool(solution.problem.setup.conventions)
     for name in names:
-        if name in solution.state.model.named:
-            read = [readings.curve(name, _common(parts, name), at) for at in range(len(parts))]
+        if name in solution.parameters.model.named:
+            read = [functionals.curve(name, _common(parts, name), at) for at in range(len(parts))]
         else:
-            read = [readings.scalar(name, at) for at in range(len(parts))]
+            read = [functionals.scalar(name, at) for at in range(len(parts))]
         values, effects = np.array([v for v, _ in read]), np.array([rows @ factor for _, rows in read])
-        size, count = readings.size(name), values.shape[1]
+        size, count = functionals.size(name), values.shape[1]
         gaps = (values - values.mean(axis=0)).ravel()
         doubts = (effects - effects.mean(axis=0)).reshape(values.size, -1)
         mixes, errors, _ = np.linalg.svd(doubts, full_matrices=False)

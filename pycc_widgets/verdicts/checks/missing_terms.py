@@ -7,10 +7,7 @@ from itertools import islice, permutations
 import numpy as np
 from scipy.special import fdtrc
 
-from ...fitting.estimators.equation_error import DerivativeProblem
-from ...fitting.estimators.multiple_shooting import TrajectoryProblem
-from ...fitting.solvers.parameters import State
-from ...fitting.solvers.problem import Problem, Solution, solution_at
+from ...fitting import EquationErrorProblem, Parameters, Problem, ShootingProblem, Solution, solution_at
 from ...model.expression import Binary, Call, Name, Node, Number, names
 from ...model.families import Expansion
 from ...model.model import joined
@@ -21,7 +18,7 @@ from ...model.shape import Shape
 from ...model.system import Input, System
 from ...simulation.integrator import known_along
 from ..reference import Reference
-from ..uncertainty.functionals import Readings
+from ..uncertainty.functionals import Functionals
 from ..uncertainty.posterior import narrowed, prior_of, root_of
 from ..weighting import weights_used
 
@@ -67,9 +64,9 @@ def _name(key: str, system: System) -> Name:
     return Name.of(key) if key in system.variables else Name(key)
 
 
-def _widened(solution: Solution, gaps: list[Gap]) -> tuple[Problem, State]:
+def _widened(solution: Solution, gaps: list[Gap]) -> tuple[Problem, Parameters]:
     """With a curve that is zero in each gap. A lag is probed by what the input was a moment before."""
-    problem, model = solution.problem, solution.state.model
+    problem, model = solution.problem, solution.parameters.model
     system, nodes = model.system, list(model.system.expressions)
     keys, shapes = [entry.key for entry in system.inputs], []
     lagged = list(dict.fromkeys(gap.variable for gap in gaps if gap.is_lag))
@@ -85,9 +82,9 @@ def _widened(solution: Solution, gaps: list[Gap]) -> tuple[Problem, State]:
     count = len(system.dynamics)
     outputs = tuple((name, node) for (name, _), node in zip(system.outputs, nodes[count:], strict=False))
     system = replace(system, dynamics=tuple(nodes[:count]), outputs=outputs)
-    if isinstance(problem, TrajectoryProblem):
+    if isinstance(problem, ShootingProblem):
         step = float(np.median(np.concatenate([np.diff(run.times) for run in problem.runs])))
-        lag = Number(step * max(round(0.05 * problem.setup.pace / step), 1) if step else 0.0)
+        lag = Number(step * max(round(0.05 * problem.setup.time_scale / step), 1) if step else 0.0)
         system = replace(
             system, inputs=(*system.inputs, *(Input(f"{key} before", key, lag) for key in lagged))
         )
@@ -97,18 +94,18 @@ def _widened(solution: Solution, gaps: list[Gap]) -> tuple[Problem, State]:
             runs.append(replace(run, experiment=replace(run.experiment, inputs=signals)))
         problem = replace(problem, runs=tuple(runs))
     else:
-        assert isinstance(problem, DerivativeProblem)
-        problem = replace(problem, relations=system.relations(problem.setup.observations.channels))
+        assert isinstance(problem, EquationErrorProblem)
+        problem = replace(problem, relations=system.relations(problem.setup.channels))
     return problem, replace(
-        solution.state, model=replace(model, system=system, shapes=(*model.shapes, *shapes))
+        solution.parameters, model=replace(model, system=system, shapes=(*model.shapes, *shapes))
     )
 
 
 def _seen(solution: Solution) -> dict[str, np.ndarray]:
-    state = solution.state
+    parameters = solution.parameters
     parts = [
-        known_along(state.model, state.for_recording(run.recording), run.experiment, path)
-        for run, path in solution.problem.courses(state)
+        known_along(parameters.model, parameters.for_recording(run.recording), run.experiment, path)
+        for run, path in solution.problem.trajectories(parameters)
     ]
     return joined(parts)
 
@@ -143,8 +140,8 @@ def findings(reference: Reference) -> list[Finding]:
 def culprit(solution: Solution, arguments: Mapping[str, np.ndarray]) -> Finding | None:
     """What would remove most of a plain misfit, which a filter would take for noise and discount."""
     problem = solution.problem
-    problem = replace(problem, colours=()) if isinstance(problem, TrajectoryProblem) else problem
-    plain = solution_at(problem, solution.state, solution.space)
+    problem = replace(problem, colours=()) if isinstance(problem, ShootingProblem) else problem
+    plain = solution_at(problem, solution.parameters, solution.space)
     found = _findings(plain, arguments, plain.normal.cost / _WORTH, _WORTH) if plain else []
     return found[0] if found and found[0].share > 0.5 else None
 
@@ -152,26 +149,22 @@ def culprit(solution: Solution, arguments: Mapping[str, np.ndarray]) -> Finding 
 def _findings(
     solution: Solution, arguments: Mapping[str, np.ndarray], variance: float, freedom: float
 ) -> list[Finding]:
-    setup, system, seen = solution.problem.setup, solution.state.model.system, _seen(solution)
-    gaps = [
-        gap
-        for gap in _gaps(system, setup.observations.channels)
-        if np.ptp(span_of(seen[gap.variable][:, None]))
-    ]
+    setup, system, seen = solution.problem.setup, solution.parameters.model.system, _seen(solution)
+    gaps = [gap for gap in _gaps(system, setup.channels) if np.ptp(span_of(seen[gap.variable][:, None]))]
     grids = {f"gap {at}": _grid(seen[gap.variable], gap) for at, gap in enumerate(gaps)}
-    problem, state = _widened(solution, gaps)
-    normal = problem.linearise(state, solution.space, grids) if gaps else None
+    problem, parameters = _widened(solution, gaps)
+    normal = problem.linearise(parameters, solution.space, grids) if gaps else None
     if normal is None:
         return []
-    readings = Readings(solution.state, solution.space, grids, arguments, setup.sizes)
+    functionals = Functionals(solution.parameters, solution.space, grids, arguments, setup.sizes)
     root = root_of(normal) / np.sqrt(variance)
-    fitted = root[:, :-1] @ narrowed(root, prior_of(solution, readings))
+    fitted = root[:, :-1] @ narrowed(root, prior_of(solution, functionals))
     left = root - fitted @ (fitted.T @ root)
     found, total = [], max(float(left[:, -1] @ left[:, -1]), 1e-300)
     spare = (normal.count - weights_used(solution)) * min(total / normal.count, 1)
     for gap, (name, grid) in zip(gaps, grids.items(), strict=True):
         for terms in _families(grid, gap):
-            columns = readings.columns[name]
+            columns = functionals.columns[name]
             size = np.linalg.norm(root[:, columns] @ terms, axis=0) + 1e-300
             directions, strengths, _ = np.linalg.svd(left[:, columns] @ terms / size, full_matrices=False)
             count = int(np.sum(strengths > 1e-4))

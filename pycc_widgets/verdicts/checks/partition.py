@@ -5,12 +5,15 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ...fitting.estimators.equation_error import DerivativeProblem
-from ...fitting.estimators.multiple_shooting import TrajectoryProblem
-from ...fitting.estimators.segments import fitted_guides
-from ...fitting.prepare.observations import Run
-from ...fitting.solvers.parameters import State
-from ...fitting.solvers.problem import Solution, solution_at
+from ...fitting import (
+    EquationErrorProblem,
+    Parameters,
+    Run,
+    ShootingProblem,
+    Solution,
+    fitted_paths,
+    solution_at,
+)
 from ...model.model import joined
 from ...simulation.integrator import curve_arguments
 from ..reference import Reference
@@ -21,14 +24,14 @@ class Part:
     """One part's own weights, and where it used each curve."""
 
     label: str
-    state: State
+    parameters: Parameters
     arguments: Mapping[str, np.ndarray]
 
 
 def pieces_of(solution: Solution) -> tuple[list[str], list[tuple[int, np.ndarray, int]]]:
     """The parts' labels, and each stretch of a run: the run's index, its rows and its part."""
-    problem, recordings = solution.problem, solution.problem.setup.observations.recordings
-    runs = problem.runs if isinstance(problem, TrajectoryProblem) else problem.setup.observations.runs
+    problem, recordings = solution.problem, solution.problem.setup.recordings
+    runs = problem.runs if isinstance(problem, ShootingProblem) else problem.setup.runs
     if len(recordings) > 1:
         names = [recording.name for recording in recordings]
         labels = [name if names.count(name) == 1 else f"run {at + 1}" for at, name in enumerate(names)]
@@ -44,25 +47,25 @@ def pieces_of(solution: Solution) -> tuple[list[str], list[tuple[int, np.ndarray
 
 
 def _activity(run: Run) -> np.ndarray:
-    values = np.where(run.trust > 0, run.measured, np.nan)[:, run.trust.any(axis=0)]
+    values = np.where(run.sample_weights > 0, run.measured, np.nan)[:, run.sample_weights.any(axis=0)]
     away = np.nan_to_num(np.abs(values - np.nanmedian(values, axis=0)) / (np.nanstd(values, axis=0) + 1e-300))
-    return away.mean(axis=1) + 0.1 * run.trust.any(axis=1)
+    return away.mean(axis=1) + 0.1 * run.sample_weights.any(axis=1)
 
 
 def in_parts(
     solution: Solution, pieces: list[tuple[int, np.ndarray, int]], count: int, varying: Sequence[str]
 ) -> Solution | None:
     """With each part as a recording of its own, and these names free to differ between them."""
-    problem, setup, model = solution.problem, solution.problem.setup, solution.state.model
-    source = problem.runs if isinstance(problem, TrajectoryProblem) else setup.observations.runs
+    problem, setup, model = solution.problem, solution.problem.setup, solution.parameters.model
+    source = problem.runs if isinstance(problem, ShootingProblem) else setup.runs
     runs = tuple(replace(source[at].take(rows), recording=part) for at, rows, part in pieces)
-    recordings = setup.observations.recordings * (count // len(setup.observations.recordings))
+    recordings = setup.recordings * (count // len(setup.recordings))
     # An empty name keeps a set of weights for each part even while they share everything.
     assumed = replace(setup.assumed, varying=setup.assumed.varying | {"", *varying})
     observations = replace(setup.observations, recordings=recordings, runs=runs)
-    weights = np.array([solution.state.for_recording(at) for at in range(count)])
-    if isinstance(problem, TrajectoryProblem):
-        paths = [path for _, path in fitted_guides(problem, solution.state)]
+    weights = np.array([solution.parameters.for_recording(at) for at in range(count)])
+    if isinstance(problem, ShootingProblem):
+        paths = [path for _, path in fitted_paths(problem, solution.parameters)]
         cuts = tuple(
             np.flatnonzero(np.isin(rows, [rows[0], *problem.cuts[at]])[:-3])
             if len(rows) > 3
@@ -73,7 +76,9 @@ def in_parts(
             [paths[at][rows[own]] for (at, rows, _), own in zip(pieces, cuts, strict=True)]
         )
         setup = replace(setup, assumed=assumed, observations=observations)
-        return solution_at(replace(problem, setup=setup, runs=runs, cuts=cuts), State(model, weights, nodes))
+        return solution_at(
+            replace(problem, setup=setup, runs=runs, cuts=cuts), Parameters(model, weights, nodes)
+        )
     estimates = tuple(
         replace(
             setup.estimates[at],
@@ -82,18 +87,23 @@ def in_parts(
         for at, rows, _ in pieces
     )
     setup = replace(setup, assumed=assumed, observations=observations, estimates=estimates)
-    pointwise = DerivativeProblem.of(setup, State(model, weights))
-    return solution_at(replace(pointwise, spread=problem.spread, noise=problem.noise), State(model, weights))
+    pointwise = EquationErrorProblem.of(setup, Parameters(model, weights))
+    return solution_at(
+        replace(pointwise, spread=problem.spread, noise=problem.noise), Parameters(model, weights)
+    )
 
 
 def parts_of(reference: Reference, labels: list[str]) -> list[Part]:
-    state, courses = reference.solution.state, reference.solution.problem.courses(reference.solution.state)
+    parameters, trajectories = (
+        reference.solution.parameters,
+        reference.solution.problem.trajectories(reference.solution.parameters),
+    )
     found = []
     for at, label in enumerate(labels):
         own = [
-            curve_arguments(state.model, state.weights[at], run.experiment, path)
-            for run, path in courses
+            curve_arguments(parameters.model, parameters.weights[at], run.experiment, path)
+            for run, path in trajectories
             if run.recording == at
         ]
-        found.append(Part(label, State(state.model, state.weights[at : at + 1]), joined(own)))
+        found.append(Part(label, Parameters(parameters.model, parameters.weights[at : at + 1]), joined(own)))
     return found

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ...fitting.noise.colour import colour_of
+from ...fitting import colour_of
 from ..assessment import Assessment
 from ..uncertainty.functionals import rms
 from ..verdict import Verdict, judged, listed, percent

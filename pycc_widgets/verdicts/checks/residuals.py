@@ -5,10 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import chdtrc
 
-from ...fitting.noise.autoregression import echoes_of, gain
-from ...fitting.noise.colour import Colour, colour_of
+from ...fitting import Colour, autocovariance, colour_of, gain
 from ..assessment import Assessment
-from ..output_errors import misses_of
+from ..output_errors import output_errors
 from ..verdict import percent
 
 # On data without noise, a residual below this share of the signal is the inputs' interpolation.
@@ -16,7 +15,7 @@ CLOSE = 1e-3
 
 
 @dataclass(frozen=True)
-class Leftover:
+class ResidualSummary:
     """`scatter` is the residuals'. `stated` is their mean square over stated errors, and its chance."""
 
     key: str
@@ -48,9 +47,9 @@ class Leftover:
         return f"The residual of {self.key} is {self.scatter:.3g}, {share} of its spread"
 
 
-def leftovers(assessment: Assessment) -> list[Leftover]:
-    seen, misses, found = assessment.fit.setup.observations, misses_of(assessment), []
-    for at, (key, spread) in enumerate(zip(seen.channels, seen.spread(), strict=True)):
+def residual_summaries(assessment: Assessment) -> list[ResidualSummary]:
+    seen, misses, found = assessment.fit.setup, output_errors(assessment), []
+    for at, (key, spread) in enumerate(zip(seen.channels, seen.channel_spreads, strict=True)):
         series = np.concatenate([np.append(table[:, at], np.nan) for _, table in misses])
         count, stated = int(np.isfinite(series).sum()), None
         errors = [seen.recordings[run.recording].sigma(key) for run, _ in misses]
@@ -63,14 +62,14 @@ def leftovers(assessment: Assessment) -> list[Leftover]:
             stated = float(np.nanmean(squares)), float(chdtrc(known, np.nansum(squares)))
         scatter = float(np.sqrt(np.nanmean(series**2)))
         found.append(
-            Leftover(key, scatter, spread, colour_of(series, spread), count, _lasting(series), stated)
+            ResidualSummary(key, scatter, spread, colour_of(series, spread), count, _lasting(series), stated)
         )
     return found
 
 
 def _lasting(series: np.ndarray) -> float:
     """Over how many samples the correlation, apart from any white noise, falls to a third."""
-    echoes = echoes_of(series[:, None])
-    if len(echoes) < 3 or echoes[1] < 2 * echoes[0] / len(series) ** 0.5:
+    covariances = autocovariance(series[:, None])
+    if len(covariances) < 3 or covariances[1] < 2 * covariances[0] / len(series) ** 0.5:
         return 1.0
-    return 1.0 + float(np.argmax(np.append(echoes[1:] < echoes[1] / 3, True)))
+    return 1.0 + float(np.argmax(np.append(covariances[1:] < covariances[1] / 3, True)))

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.linalg import null_space
 
-from ...fitting.prepare.scaling import written_out
+from ...fitting import written_out
 from ...model.assumptions import Assumptions
 from ...model.backends import NUMPY, Value
 from ...model.expression import Call, Name, evaluate

@@ -3,13 +3,12 @@
 import threading
 from dataclasses import replace
 
-from ...fitting.result import fit_of
-from ...fitting.runtime import Budget
+from ...fitting import Budget, fit_of
 from ..assessment import Assessment, assess
 from ..reference import Reference, reference_of
 from ..verdict import Verdict, chance, percent
 from .effect_size import Departure, departure
-from .f_test import DOUBTFUL, FAILS, Evidence, contest, enriched
+from .f_test import DOUBTFUL, FAILS, Evidence, enriched, f_test
 
 # If a departure of this share of the curve or scalar would have gone unseen, the data cannot tell.
 BLIND = 0.5
@@ -45,7 +44,9 @@ def _only_anchors(free: Assessment, held: Assessment, change: Departure, stop: t
     """No amount of data would judge a hypothesis that only takes a convention's place."""
     one, other = free.direct(stop), held.direct(stop)
     is_replaced = len(held.fit.setup.conventions) < len(free.fit.setup.conventions)
-    return is_replaced and change.unseen > BLIND and one.state.weights.size == other.state.weights.size
+    return (
+        is_replaced and change.unseen > BLIND and one.parameters.weights.size == other.parameters.weights.size
+    )
 
 
 def _doubt(free: Reference, found: Evidence, change: Departure) -> tuple[str, str] | None:
@@ -85,9 +86,9 @@ def _weighed(free: Assessment, constrained: Assessment, stop: threading.Event) -
     change = departure(free, constrained, stop)
     if change.is_met:
         return Evidence(1.0, (free.direct(stop).misfit, own.misfit)), change
-    found, before = contest(reference, own, change.names, stop), free.direct(stop).misfit
+    found, before = f_test(reference, own, change.names, stop), free.direct(stop).misfit
     if found.p >= FAILS and (richer := enriched(reference, own, change.names, stop)) is not None:
-        again = contest(reference_of(richer, stop), own, change.names, stop)
+        again = f_test(reference_of(richer, stop), own, change.names, stop)
         if again.p < found.p:
             found, before = again, min(before, richer.misfit)
             change = departure(assess(fit_of(richer, Budget(1, 1))), constrained, stop)

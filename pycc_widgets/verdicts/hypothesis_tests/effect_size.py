@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ...fitting.result import Fit
+from ...fitting import Fit
 from ...model.places import span_of
 from ...model.record import CurveRecord
 from ..assessment import Assessment
@@ -86,20 +86,20 @@ def _of_curve(name: str, one: Fit, other: Fit, errors: Errors | None, *, is_anch
         tested = points + theirs.period * np.where(points < np.median(points), 1, -1)
     effects, sizes, widths = [], [], []
     for run in _runs(name, one, other):
-        before, after = (curve_values(fit.state, name, points, run) for fit in (one, other))
+        before, after = (curve_values(fit.parameters, name, points, run) for fit in (one, other))
         change = after - before
         if theirs.parity and not mine.parity and points.min() < 0 < points.max():  # the part that breaks it
-            change = (before - theirs.parity * curve_values(one.state, name, -points, run)) / 2
+            change = (before - theirs.parity * curve_values(one.parameters, name, -points, run)) / 2
             change *= (np.abs(points) <= min(points.max(), -points.min())).all(axis=1)
         # Where a convention set the constant, a change of it is none of the hypothesis's doing.
         effects.append(rms(change - change.mean() * (is_anchored and not stated)))
         sizes.append(max(rms(before), rms(after)))
         if errors is not None:
-            low, high = errors.curve(name, run, tested, curve_values(one.state, name, tested, run))
+            low, high = errors.curve(name, run, tested, curve_values(one.parameters, name, tested, run))
             width = (high - low) / 2
             widths.append(np.quantile(width, 0.15 if theirs.period and not mine.period else 0.5))
     effect, size = rms(np.array(effects)), rms(np.array(sizes)) or 1.0
-    unseen = max(*widths, effect) / max(errors.posterior.readings.size(name), size) if errors else np.inf
+    unseen = max(*widths, effect) / max(errors.posterior.functionals.size(name), size) if errors else np.inf
     words = f"It changes {name} by {percent(effect / size)} of its size."
     if name in one.setup.assumed.varying - other.setup.assumed.varying:
         words = f"The runs' own {name} differ from a shared one by {percent(effect / size)} of its size."
@@ -116,15 +116,15 @@ def _is_met(name: str, one: Fit, other: Fit) -> bool:
     if others or not is_rest_alike or (theirs.trend, theirs.sign) == (mine.trend, mine.sign):
         return False
     places = np.linspace(low, high, 400)
-    values = np.array([curve_values(one.state, name, places[:, None], run) for run in _runs(name, one)])
+    values = np.array([curve_values(one.parameters, name, places[:, None], run) for run in _runs(name, one)])
     signs = places if theirs.sign == "dissipative" else float(theirs.sign == "positive")
     return bool(np.all(theirs.trend * np.diff(values) >= 0) and np.all(signs * values >= 0))
 
 
 def _values(name: str, fit: Fit, runs: list[int | None]) -> np.ndarray:
-    if name not in fit.state.model.scalars:
+    if name not in fit.parameters.model.scalars:
         return np.full(len(runs), fit.setup.assumed.fixed[name])
-    column = fit.state.weights[:, fit.state.model.scalars.index(name)]
+    column = fit.parameters.weights[:, fit.parameters.model.scalars.index(name)]
     return np.array([of_run(column, run).mean() for run in runs])
 
 
@@ -132,12 +132,12 @@ def _of_scalar(name: str, one: Fit, other: Fit, errors: Errors | None) -> Depart
     runs = _runs(name, one, other)
     before, after = _values(name, one, runs), _values(name, other, runs)
     effect = rms(after - before) / (max(rms(before), rms(after)) or 1.0)
-    if errors is None or name not in one.state.model.scalars:
+    if errors is None or name not in one.parameters.model.scalars:
         return Departure((name,), effect, np.inf, f"They do not determine {name}.")
     bars = np.array([errors.scalar(name, run, value) for run, value in zip(runs, before, strict=True)])
     if np.isinf(bars).all():
         return Departure((name,), effect, np.inf, f"They do not determine {name}.")
-    size = max(errors.posterior.readings.size(name), rms(after))
+    size = max(errors.posterior.functionals.size(name), rms(after))
     unseen, (low, high) = max(bars[:, 1].max(), rms(after - before)) / size, other.setup.assumed.bounds[name]
     found = ", ".join(f"{value:.5g} ± {error:.2g}" for value, error in zip(before, bars[:, 0], strict=True))
     words = f"Left free, {name} = {found}" + (

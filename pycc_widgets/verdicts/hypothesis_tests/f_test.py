@@ -9,11 +9,7 @@ from operator import add
 import numpy as np
 from scipy.special import fdtrc
 
-from ...fitting.noise.colour import FLOOR
-from ...fitting.selection.dictionary import allows
-from ...fitting.selection.terms import complexity, edited
-from ...fitting.solvers.parameters import State
-from ...fitting.solvers.problem import Solution, solution_at
+from ...fitting import FLOOR, Parameters, Solution, allows, complexity, edited, solution_at
 from ...model.families import Expansion
 from ...model.terms import Power
 from ..reference import Reference, moved, optimised
@@ -53,8 +49,8 @@ def evidence(
     return Evidence(float(1 - (1 - p) ** tries if p > 1e-9 else p * tries), misfits)
 
 
-def contest(free: Reference, own: Solution, subjects: tuple[str, ...], stop: threading.Event) -> Evidence:
-    shapes, price = free.solution.state.model.named, np.log(free.solution.normal.count)
+def f_test(free: Reference, own: Solution, subjects: tuple[str, ...], stop: threading.Event) -> Evidence:
+    shapes, price = free.solution.parameters.model.named, np.log(free.solution.normal.count)
     tries = _TRIES if any(shapes[name].record.grows for name in subjects if name in shapes) else 1
 
     def merit(solution: Solution) -> float:
@@ -63,12 +59,12 @@ def contest(free: Reference, own: Solution, subjects: tuple[str, ...], stop: thr
     def judged(best: Solution | None) -> Evidence:
         freed = weights_spent(free.solution) - weights_spent(best or own)
         # Terms that were grown only to make up for the hypothesis count against it.
-        grown = [complexity(one.problem.setup, one.state) for one in (best or own, free.solution)]
+        grown = [complexity(one.problem.setup, one.parameters) for one in (best or own, free.solution)]
         return evidence(free, best, freed, tries, price * max(min(grown[0] - grown[1], -freed), 0))
 
     best = None
-    for state in _rivals(free.solution.state, own.state, subjects):
-        if (start := moved(own, free.solution, state)) is not None:
+    for parameters in _rivals(free.solution.parameters, own.parameters, subjects):
+        if (start := moved(own, free.solution, parameters)) is not None:
             best = min(filter(None, (best, optimised(start, stop))), key=merit)
         if judged(best).p > DOUBTFUL:
             break
@@ -83,10 +79,10 @@ def enriched(
     A fit asks more of a new term than a test should, above all where the noise is correlated.
     """
     solution, found = free.solution, []
-    for name, shape in solution.state.model.named.items():
+    for name, shape in solution.parameters.model.named.items():
         if name in subjects and shape.record.grows and len(shape.span) == 1 and not shape.record.period:
             assert isinstance(shape.family, Expansion)
-            rival = own.state.model.named[name]
+            rival = own.parameters.model.named[name]
             for term in (Power((degree,)) for degree in range(4)):
                 is_forbidden = (
                     not allows(rival, term)
@@ -95,17 +91,17 @@ def enriched(
                 )
                 if is_forbidden and allows(shape, term) and term not in shape.family.terms:
                     added = partial(add, [(term, [0.0])])
-                    start = solution_at(solution.problem, edited(solution.state, name, added))
+                    start = solution_at(solution.problem, edited(solution.parameters, name, added))
                     found += [optimised(start, stop, 4)] if start else []
     best = min(found, key=lambda one: one.normal.cost, default=solution)
     return best if solution.normal.cost - best.normal.cost > _PROMISING else None
 
 
-def _rivals(free: State, constrained: State, subjects: tuple[str, ...]) -> Iterator[State]:
+def _rivals(free: Parameters, constrained: Parameters, subjects: tuple[str, ...]) -> Iterator[Parameters]:
     """The constrained fit, then with those of the free fit's terms that suit, lest its search was unlucky."""
     yield constrained
     for borrowed in ([n for n in free.model.named if n not in subjects], list(free.model.named)):
-        state = constrained
+        parameters = constrained
         for name in borrowed:
             mine, theirs = constrained.model.named[name], free.model.named[name]
             is_alike = mine.record.form == theirs.record.form and mine.record.period == theirs.record.period
@@ -115,8 +111,8 @@ def _rivals(free: State, constrained: State, subjects: tuple[str, ...]) -> Itera
                 and mine.centre == theirs.centre
                 and mine.family != theirs.family
             ):
-                is_own = len(free.weights) == len(state.weights) and name not in subjects
+                is_own = len(free.weights) == len(parameters.weights) and name not in subjects
                 weights = free.of(name) if is_own else free.of(name).mean(axis=0)
-                state = state.with_curve(replace(theirs, record=mine.record), weights)
-        if state is not constrained:
-            yield state
+                parameters = parameters.with_curve(replace(theirs, record=mine.record), weights)
+        if parameters is not constrained:
+            yield parameters

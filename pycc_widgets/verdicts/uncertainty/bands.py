@@ -6,7 +6,7 @@ import numpy as np
 from scipy.spatial import KDTree
 from scipy.special import chndtrix, ndtri, stdtrit
 
-from .functionals import Readings
+from .functionals import Functionals
 from .omitted_terms import evidenced, folded
 from .posterior import UNDETERMINED, Posterior
 
@@ -29,20 +29,20 @@ def margins(errors: np.ndarray, offsets: np.ndarray, freedom: float) -> np.ndarr
     return np.array([np.minimum(offsets - widths, -errors / 10), np.maximum(offsets + widths, errors / 10)])
 
 
-def remoteness(readings: Readings, name: str, points: np.ndarray) -> np.ndarray:
+def remoteness(functionals: Functionals, name: str, points: np.ndarray) -> np.ndarray:
     """The standard error of not having looked there: the curve's size, one range of the data away."""
-    shape = readings.state.model.named[name]
+    shape = functionals.parameters.model.named[name]
     if shape.record.is_formula or shape.record.form.degree is not None:
         return np.zeros(len(points))
-    places = evidenced(shape, readings.arguments[name])
-    seen = readings.arguments[name]
+    places = evidenced(shape, functionals.arguments[name])
+    seen = functionals.arguments[name]
     ranges = np.nanmax(seen, axis=0) - np.nanmin(seen, axis=0)
     ranges = np.where(ranges > 0, ranges, shape.reach)
     if places.shape[1] > 1:
         places = places[:: -(-len(places) // _MOST_SAMPLES)]
     distances = KDTree(places / ranges).query(folded(shape, points) / ranges)[0]
     # Beside a path, even the slope is unknown.
-    return readings.size(name) * (3 * distances**2 + (distances**1.5 if places.shape[1] > 1 else 0))
+    return functionals.size(name) * (3 * distances**2 + (distances**1.5 if places.shape[1] > 1 else 0))
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,10 +52,10 @@ class Errors:
 
     def scalar(self, name: str, run: int | None, value: float) -> tuple[float, float]:
         """The standard error and the 95% half-width; infinite if the data do not determine it."""
-        readings = self.posterior.readings
-        centre, row = readings.scalar(name, run)
+        functionals = self.posterior.functionals
+        centre, row = functionals.scalar(name, run)
         error = self.posterior.error(row)
-        if error[0] > UNDETERMINED * readings.size(name):
+        if error[0] > UNDETERMINED * functionals.size(name):
             return np.inf, np.inf
         return float(np.hypot(error, centre - value)[0]), float(
             half_width(error, centre - value, self.freedom)[0]
@@ -65,8 +65,8 @@ class Errors:
         """(2, points): from its `values` at `points` (count, arguments) to the ends of the band."""
         found, known = np.full((2, len(points)), np.nan), np.flatnonzero(np.isfinite(points).all(axis=1))
         for rows in np.split(known, np.arange(_CHUNK, len(known), _CHUNK)) if len(known) else ():
-            centres, table = self.posterior.readings.curve(name, points[rows], run)
-            unseen = remoteness(self.posterior.readings, name, points[rows])
+            centres, table = self.posterior.functionals.curve(name, points[rows], run)
+            unseen = remoteness(self.posterior.functionals, name, points[rows])
             with np.errstate(all="ignore"):
                 errors = np.hypot(self.posterior.error(table), unseen)
                 offsets = centres + table @ self.posterior.shift - values[rows]

@@ -6,13 +6,10 @@ from functools import cached_property
 
 import numpy as np
 
-from ...fitting.solvers.autodiff import weight_slopes
-from ...fitting.solvers.parameters import State
-from ...fitting.solvers.perturbations import Grids
-from ...fitting.solvers.space import Space
+from ...fitting import Grids, Parameters, ParameterSpace, weight_jacobian
 from ...model.backends import NUMPY
 from ...model.places import finite_rows
-from .omitted_terms import folded, probe_values
+from .omitted_terms import folded, perturbation_values
 
 _TYPICAL = 41
 # A curve or scalar that comes out near zero is judged against this share of its dimensional size.
@@ -35,10 +32,10 @@ def of_run(rows: np.ndarray, run: int | None) -> np.ndarray:
     return rows if run is None or len(rows) == 1 else rows[run : run + 1]
 
 
-def curve_values(state: State, name: str, points: np.ndarray, run: int | None = None) -> np.ndarray:
-    weights = of_run(state.of(name), run).mean(axis=0)
+def curve_values(parameters: Parameters, name: str, points: np.ndarray, run: int | None = None) -> np.ndarray:
+    weights = of_run(parameters.of(name), run).mean(axis=0)
     with np.errstate(all="ignore"):
-        return state.model.named[name](NUMPY, list(points.T), weights) + np.zeros(len(points))
+        return parameters.model.named[name](NUMPY, list(points.T), weights) + np.zeros(len(points))
 
 
 def rms(values: np.ndarray) -> float:
@@ -46,11 +43,11 @@ def rms(values: np.ndarray) -> float:
 
 
 @dataclass(frozen=True, eq=False)
-class Readings:
+class Functionals:
     """Rows have a column for each weight of the `space`, then for each function of the `grids`."""
 
-    state: State
-    space: Space
+    parameters: Parameters
+    space: ParameterSpace
     grids: Grids
     arguments: Mapping[str, np.ndarray]
     sizes: Mapping[str, float]
@@ -66,32 +63,32 @@ class Readings:
 
     def scalar(self, name: str, run: int | None = None) -> tuple[np.ndarray, np.ndarray]:
         """Its value (1,) and row (1, width)."""
-        at, row = self.state.model.scalars.index(name), np.zeros((1, self.width))
+        at, row = self.parameters.model.scalars.index(name), np.zeros((1, self.width))
         places = of_run(self.space.index, run)[:, at]
         np.add.at(row[0], places, 1 / len(places))
-        return of_run(self.state.weights, run)[:, at].mean(keepdims=True), row
+        return of_run(self.parameters.weights, run)[:, at].mean(keepdims=True), row
 
     def curve(self, name: str, points: np.ndarray, run: int | None = None) -> tuple[np.ndarray, np.ndarray]:
         """Its values (points,) and rows (points, width)."""
-        shape, rows = self.state.model.named[name], np.zeros((len(points), self.width))
-        slopes = weight_slopes(shape, points, of_run(self.state.of(name), run).mean(axis=0)).T
-        every = of_run(self.space.index, run)[:, self.state.model.slots[name]]
+        shape, rows = self.parameters.model.named[name], np.zeros((len(points), self.width))
+        slopes = weight_jacobian(shape, points, of_run(self.parameters.of(name), run).mean(axis=0)).T
+        every = of_run(self.space.index, run)[:, self.parameters.model.slots[name]]
         for places in every:
             rows[:, places] += slopes / len(every)
         if name in self.grids:
-            rows[:, self.columns[name]] = probe_values(self.grids[name], folded(shape, points))
-        return curve_values(self.state, name, points, run), rows
+            rows[:, self.columns[name]] = perturbation_values(self.grids[name], folded(shape, points))
+        return curve_values(self.parameters, name, points, run), rows
 
     def subject(self, name: str, run: int | None = None) -> tuple[np.ndarray, np.ndarray]:
         """A scalar, or a curve at its typical places."""
-        is_curve = name in self.state.model.named
+        is_curve = name in self.parameters.model.named
         return self.curve(name, typical(self.arguments[name]), run) if is_curve else self.scalar(name, run)
 
     def size(self, name: str) -> float:
         """What its errors are large or small against."""
-        model = self.state.model
+        model = self.parameters.model
         if name in model.named:
-            values = curve_values(self.state, name, typical(self.arguments[name]))
+            values = curve_values(self.parameters, name, typical(self.arguments[name]))
         else:
-            values = self.state.weights[:, model.scalars.index(name)]
+            values = self.parameters.weights[:, model.scalars.index(name)]
         return max(rms(values), _LEAST_SIZE * self.sizes[name])

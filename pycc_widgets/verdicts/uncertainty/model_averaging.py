@@ -2,12 +2,11 @@
 
 import numpy as np
 
-from ...fitting.solvers.perturbations import Basis
-from ...fitting.solvers.problem import Solution
+from ...fitting import Basis, Solution
 from ...model.families import Expansion
 from ...model.places import span_of
-from .functionals import Readings, curve_values, typical
-from .omitted_terms import Omissions, is_power, probe_values
+from .functionals import Functionals, curve_values, typical
+from .omitted_terms import Omissions, is_power, perturbation_values
 
 # A term that the fit left out is expected to be about this many standard errors tall.
 _TALLNESS = 2.0
@@ -23,40 +22,43 @@ def adapted(root: np.ndarray, factor: np.ndarray, terms: np.ndarray) -> np.ndarr
 
 
 def likeliest(
-    readings: Readings, name: str, made_room: np.ndarray, terms: np.ndarray, odds: np.ndarray
+    functionals: Functionals, name: str, made_room: np.ndarray, terms: np.ndarray, odds: np.ndarray
 ) -> np.ndarray:
     """(width, a few): the main ways in which the candidates would change the curve."""
-    places = readings.arguments[name]
+    places = functionals.arguments[name]
     (low, high), *others = span_of(places)
     places = typical(places) if others else np.linspace(low, high, 60)[:, None]
-    changes = np.nan_to_num(readings.curve(name, places)[1]) @ made_room * np.sqrt(odds)
-    family = readings.state.model.named[name].family
+    changes = np.nan_to_num(functionals.curve(name, places)[1]) @ made_room * np.sqrt(odds)
+    family = functionals.parameters.model.named[name].family
     # A curve that needed more than plain powers is probably none of the terms on offer.
     count = _ADMITTED + (isinstance(family, Expansion) and not all(map(is_power, family.terms)))
     return _HEIGHT * (terms * np.sqrt(odds)) @ np.linalg.svd(changes, full_matrices=False)[2][:count].T
 
 
-def blurred(solution: Solution, readings: Readings, name: str, omissions: Omissions) -> np.ndarray:
+def blurred(solution: Solution, functionals: Functionals, name: str, omissions: Omissions) -> np.ndarray:
     """(width, 1): what would round off the curve's kinks and steps, which may be its terms' doing."""
-    if isinstance(grid := omissions.probe, Basis):
-        return np.zeros((readings.width, 0))
+    if isinstance(grid := omissions.perturbation, Basis):
+        return np.zeros((functionals.width, 0))
     nudges = np.linspace(-2.5, 2.5, 21)
     shares = np.exp(-(nudges**2) / 2)
-    places = grid[:, None] + _BLUR * np.ptp(span_of(readings.arguments[name])) * nudges
-    values = curve_values(solution.state, name, places.reshape(-1, 1)).reshape(places.shape)
+    places = grid[:, None] + _BLUR * np.ptp(span_of(functionals.arguments[name])) * nudges
+    values = curve_values(solution.parameters, name, places.reshape(-1, 1)).reshape(places.shape)
     change = np.nan_to_num(values @ shares / shares.sum() - values[:, len(nudges) // 2])
-    return mended(solution, readings, name, omissions, 2 * change[:, None])
+    return mended(solution, functionals, name, omissions, 2 * change[:, None])
 
 
 def mended(
-    solution: Solution, readings: Readings, name: str, omissions: Omissions, changes: np.ndarray
+    solution: Solution, functionals: Functionals, name: str, omissions: Omissions, changes: np.ndarray
 ) -> np.ndarray:
     """Changes of a curve (probe's functions, any) as (width, any), made to keep its stated values."""
-    shape, columns = solution.state.model.named[name], readings.columns[name]
-    terms = np.zeros((readings.width, changes.shape[1]))
+    shape, columns = solution.parameters.model.named[name], functionals.columns[name]
+    terms = np.zeros((functionals.width, changes.shape[1]))
     points, factors = solution.space.conditions.functionals(shape)
     if len(points):
-        rows, plain = factors @ probe_values(omissions.probe, points), omissions.terms[:, omissions.plain]
+        rows, plain = (
+            factors @ perturbation_values(omissions.perturbation, points),
+            omissions.terms[:, omissions.plain],
+        )
         changes = changes - plain @ np.linalg.lstsq(rows @ plain, rows @ changes, rcond=1e-8)[0]
     terms[columns] = changes
     return terms

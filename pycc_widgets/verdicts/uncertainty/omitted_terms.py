@@ -5,8 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from ...fitting.selection.dictionary import allows, offers
-from ...fitting.solvers.perturbations import Basis, add_probe
+from ...fitting import Basis, add_perturbation, allows, candidates
 from ...model.backends import NUMPY
 from ...model.families import symmetric_term
 from ...model.places import finite_rows
@@ -23,7 +22,7 @@ _BEYOND = np.geomspace(0.03, 3.0, 8)
 class Omissions:
     """`terms` (probe's functions, candidates) are of order one. `odds` sum to 1; `plain` are powers."""
 
-    probe: np.ndarray | Basis
+    perturbation: np.ndarray | Basis
     terms: np.ndarray
     odds: np.ndarray
     plain: np.ndarray
@@ -33,10 +32,10 @@ def is_power(term: Term) -> bool:
     return isinstance(term, Power) and not term.signed
 
 
-def probe_values(probe: np.ndarray | Basis, points: np.ndarray) -> np.ndarray:
+def perturbation_values(perturbation: np.ndarray | Basis, points: np.ndarray) -> np.ndarray:
     """(points, the probe's functions), for points (count, arguments)."""
-    table = np.zeros((len(probe), len(points)))
-    add_probe(table, probe, points, np.ones(len(points)))
+    table = np.zeros((len(perturbation), len(points)))
+    add_perturbation(table, perturbation, points, np.ones(len(points)))
     return table.T
 
 
@@ -61,12 +60,12 @@ def omissions_of(shape: Shape, samples: np.ndarray) -> Omissions | None:
     inner = _nodes(shape, np.vstack([samples, evidenced(shape, samples)])[:, 0])
     width = inner[-1] - inner[0]
     grid = np.concatenate([inner[0] - width * _BEYOND[::-1], inner, inner[-1] + width * _BEYOND])
-    menu, z = list(offers(shape, shape.scaled([inner])[0])), shape.scaled([grid[:, None]])
-    if not menu:
+    dictionary, z = list(candidates(shape, shape.scaled([inner])[0])), shape.scaled([grid[:, None]])
+    if not dictionary:
         return None
-    zeros, counts = np.zeros((len(grid), 1)), np.array([offer.inner.shape[1] for offer in menu])
-    terms = [symmetric_term(o.term, shape.record.parity, NUMPY, z, list(o.inner)) + zeros for o in menu]
-    plain = [at < 4 and (is_power(o.term) or isinstance(o.term, Harmonic)) for at, o in enumerate(menu)]
+    zeros, counts = np.zeros((len(grid), 1)), np.array([candidate.inner.shape[1] for candidate in dictionary])
+    terms = [symmetric_term(o.term, shape.record.parity, NUMPY, z, list(o.inner)) + zeros for o in dictionary]
+    plain = [at < 4 and (is_power(o.term) or isinstance(o.term, Harmonic)) for at, o in enumerate(dictionary)]
     table = np.hstack(terms)
     within = table[len(_BEYOND) : -len(_BEYOND)]
     table = table / np.maximum(np.abs(within).max(axis=0), 1)

@@ -5,11 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...errors import FitError
-from ...fitting.solvers.problem import Normal, Solution
-from ...fitting.solvers.projection import keeping
+from ...fitting import NormalEquations, Solution, keeping
 from ...model.families import Expansion
 from ..reference import Reference
-from .functionals import Readings, rms
+from .functionals import Functionals, rms
 from .model_averaging import adapted, blurred, left_out, likeliest, mended
 from .omitted_terms import omissions_of
 
@@ -33,7 +32,7 @@ class TradeOff:
 class Posterior:
     """`factor` (width, any) times its transpose is the covariance, about the reference plus `shift`."""
 
-    readings: Readings
+    functionals: Functionals
     factor: np.ndarray
     shift: np.ndarray
     trade_offs: tuple[TradeOff, ...]
@@ -42,7 +41,7 @@ class Posterior:
         return np.linalg.norm(rows @ self.factor, axis=1)
 
 
-def root_of(normal: Normal) -> np.ndarray:
+def root_of(normal: NormalEquations) -> np.ndarray:
     """R with RᵀR the reduced gram, less the rounding that would pass for information."""
     scales = np.sqrt(np.diag(normal.gram)) + 1e-150
     values, vectors = np.linalg.eigh(normal.reduced(0.0)[0] / np.outer(scales, scales))
@@ -59,11 +58,11 @@ def narrowed(root: np.ndarray, prior: np.ndarray) -> np.ndarray:
     return prior @ directions.T / strengths
 
 
-def prior_of(solution: Solution, readings: Readings) -> np.ndarray:
+def prior_of(solution: Solution, functionals: Functionals) -> np.ndarray:
     """(width, any): the steps that keep the hypotheses. Bounds on scalars are left to their intervals."""
-    space, model = solution.space, solution.state.model
-    vector, widths = space.vector(solution.state), np.zeros(model.size)
-    widths[: len(model.scalars)] = [VAGUE * readings.size(name) for name in model.scalars]
+    space, model = solution.space, solution.parameters.model
+    vector, widths = space.vector(solution.parameters), np.zeros(model.size)
+    widths[: len(model.scalars)] = [VAGUE * functionals.size(name) for name in model.scalars]
     for name, shape in model.named.items():
         if shape.family is not None:
             widths[model.slots[name]] = 1.0
@@ -75,41 +74,43 @@ def prior_of(solution: Solution, readings: Readings) -> np.ndarray:
     is_held[space.index[:, : len(model.scalars)]] = False
     basis = np.diag(each)[:, space.movable & ~is_held]
     basis = basis @ keeping(solution.equalities @ basis)
-    return np.pad(basis, ((0, readings.width - space.size), (0, 0)))
+    return np.pad(basis, ((0, functionals.width - space.size), (0, 0)))
 
 
 def posterior_of(reference: Reference) -> Posterior:
-    solution, model = reference.solution, reference.solution.state.model
+    solution, model = reference.solution, reference.solution.parameters.model
     every = {name: omissions_of(shape, reference.arguments[name]) for name, shape in model.named.items()}
     omitted = {name: found for name, found in every.items() if found is not None}
-    grids = {name: found.probe for name, found in omitted.items()}
-    readings = Readings(
-        solution.state, solution.space, grids, reference.arguments, solution.problem.setup.sizes
+    grids = {name: found.perturbation for name, found in omitted.items()}
+    functionals = Functionals(
+        solution.parameters, solution.space, grids, reference.arguments, solution.problem.setup.sizes
     )
-    normal = solution.problem.linearise(solution.state, solution.space, grids) if grids else solution.normal
+    normal = (
+        solution.problem.linearise(solution.parameters, solution.space, grids) if grids else solution.normal
+    )
     if normal is None:
         raise FitError("The model cannot be evaluated on its data.")
-    root, prior = root_of(normal), prior_of(solution, readings)
+    root, prior = root_of(normal), prior_of(solution, functionals)
     chosen = narrowed(root, prior)
     terms = {
-        name: mended(solution, readings, name, found, readings.size(name) * found.terms)
+        name: mended(solution, functionals, name, found, functionals.size(name) * found.terms)
         for name, found in omitted.items()
     }
     admitted = [
-        likeliest(readings, name, adapted(root, chosen, terms[name]), terms[name], o.odds)
+        likeliest(functionals, name, adapted(root, chosen, terms[name]), terms[name], o.odds)
         for name, o in omitted.items()
     ]
-    admitted += [blurred(solution, readings, name, o) for name, o in omitted.items()]
+    admitted += [blurred(solution, functionals, name, o) for name, o in omitted.items()]
     wide = narrowed(root, np.hstack([prior, *admitted])) if admitted else chosen
     parts = [wide, *(left_out(root, wide, terms[name], found.odds) for name, found in omitted.items())]
     plain = [VAGUE * terms[name][:, found.plain] for name, found in omitted.items()]
     factor = np.hstack(parts)
     loose, trade_offs = _loose(
-        readings, factor, narrowed(root, np.hstack([prior, *plain])) if plain else chosen
+        functionals, factor, narrowed(root, np.hstack([prior, *plain])) if plain else chosen
     )
     factor = np.hstack([factor, loose])
     return Posterior(
-        readings,
+        functionals,
         np.transpose(np.linalg.qr(factor.T, "r")) if factor.size else factor,
         _best(root, wide) - _best(root, chosen),
         trade_offs,
@@ -122,17 +123,17 @@ def _best(root: np.ndarray, factor: np.ndarray) -> np.ndarray:
 
 
 def _loose(
-    readings: Readings, known: np.ndarray, widest: np.ndarray
+    functionals: Functionals, known: np.ndarray, widest: np.ndarray
 ) -> tuple[np.ndarray, tuple[TradeOff, ...]]:
     """Combinations that the data leave open, even by low powers that the fit has pruned.
 
     Also what they add to the `known` factor.
     """
-    model, rows = readings.state.model, {}
+    model, rows = functionals.parameters.model, {}
     free = [name for name, shape in model.named.items() if shape.family is not None]
     for name in (*model.scalars, *free):
-        rows[name] = readings.subject(name)[1] / readings.size(name)
-    table = np.vstack([np.zeros((0, readings.width)), *(row / len(row) ** 0.5 for row in rows.values())])
+        rows[name] = functionals.subject(name)[1] / functionals.size(name)
+    table = np.vstack([np.zeros((0, functionals.width)), *(row / len(row) ** 0.5 for row in rows.values())])
     if not table.size or not widest.size:
         return widest[:, :0], ()
     mixes, errors, directions = np.linalg.svd(np.nan_to_num(table) @ widest, full_matrices=False)

@@ -4,21 +4,15 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
-import torch
 
-from ...fitting.estimators.pointwise import Points
-from ...fitting.noise.colour import FLOOR, correlated
-from ...fitting.prepare.observations import Run
-from ...fitting.result import Fit
-from ...fitting.solvers.parameters import State
-from ...fitting.solvers.perturbations import Basis, probes_along
+from ...fitting import FLOOR, Basis, Fit, Parameters, Points, Run, correlated, perturbations_along, torch
 from ...simulation.compiling import compile_model
 from ...simulation.integrator import Accuracy, Experiment, Integrator, delays, known_along
 from ...simulation.solving import SPARE_STEPS, free_run
 from ..assessment import Assessment
 from ..weighting import channels_of
 from .bands import Errors, margins, remoteness
-from .functionals import Readings, of_run
+from .functionals import Functionals, of_run
 
 # Sensitivities are held for this many rows at a time.
 _ROWS = 2048
@@ -39,19 +33,21 @@ def margins_of(assessment: Assessment, course: Course) -> np.ndarray:
     errors, fit, values = assessment.errors(), assessment.fit, course.values
     if errors is None or not len(values):
         return np.full((2, *values.shape), np.nan)
-    state, n = errors.posterior.readings.state, len(fit.setup.system.variables)
-    owners = [at for at, weights in enumerate(fit.state.weights) if np.array_equal(weights, course.weights)]
+    parameters, n = errors.posterior.functionals.parameters, len(fit.setup.system.variables)
+    owners = [
+        at for at, weights in enumerate(fit.parameters.weights) if np.array_equal(weights, course.weights)
+    ]
     run = owners[0] if owners else None
-    weights, experiment = of_run(state.weights, run).mean(axis=0), course.experiment
+    weights, experiment = of_run(parameters.weights, run).mean(axis=0), course.experiment
     experiment = replace(experiment, times=experiment.times[: len(values)])
     accuracy = Accuracy(fit.setup.state_sizes, 1e-7, floor=1e-2)
-    path = free_run(state.model, weights, experiment, values[0, :n], accuracy).values
+    path = free_run(parameters.model, weights, experiment, values[0, :n], accuracy).values
     factor, found = _factor(errors, run), np.full((2, *values.shape), np.nan)
     with np.errstate(all="ignore"):
         if n:
-            tables = _sensitivities(errors.posterior.readings, weights, experiment, path, accuracy)
+            tables = _sensitivities(errors.posterior.functionals, weights, experiment, path, accuracy)
         else:
-            tables = iter([_static(errors.posterior.readings, fit, weights, experiment, path)])
+            tables = iter([_static(errors.posterior.functionals, fit, weights, experiment, path)])
         first, start, shift = 0, np.zeros((n, factor.shape[1] + n)), np.zeros(n)
         for table in tables:
             rows, own = slice(first, first + len(table)), table[..., :n]
@@ -67,31 +63,38 @@ def margins_of(assessment: Assessment, course: Course) -> np.ndarray:
 
 def _factor(errors: Errors, run: int | None) -> np.ndarray:
     """(one set of weights + probes, any), led by the shift. A new run may differ as the training runs do."""
-    readings = errors.posterior.readings
+    functionals = errors.posterior.functionals
     factor = np.column_stack([errors.posterior.shift, errors.posterior.factor])
-    space, weights = readings.space, readings.state.weights
+    space, weights = functionals.space, functionals.parameters.weights
     parts = [np.vstack([factor[of_run(space.index, run)].mean(axis=0), factor[space.size :]])]
     if run is None and len(weights) > 1:
         scatter = (weights - weights.mean(axis=0)).T / np.sqrt(len(weights) - 1)
-        parts.append(np.pad(scatter, ((0, readings.width - space.size), (0, 0))))
-    for name, grid in readings.grids.items():
+        parts.append(np.pad(scatter, ((0, functionals.width - space.size), (0, 0))))
+    for name, grid in functionals.grids.items():
         if not isinstance(grid, Basis):
-            unseen, middle = remoteness(readings, name, grid[:, None]), np.nanmedian(readings.arguments[name])
+            unseen, middle = (
+                remoteness(functionals, name, grid[:, None]),
+                np.nanmedian(functionals.arguments[name]),
+            )
             sides = np.zeros((len(parts[0]), 2))
-            rows = readings.columns[name] - space.size + weights.shape[1]
+            rows = functionals.columns[name] - space.size + weights.shape[1]
             sides[rows] = unseen[:, None] * np.column_stack([grid < middle, grid >= middle])
             parts.append(sides)
     return np.hstack(parts)
 
 
 def _sensitivities(
-    readings: Readings, weights: np.ndarray, experiment: Experiment, path: np.ndarray, accuracy: Accuracy
+    functionals: Functionals,
+    weights: np.ndarray,
+    experiment: Experiment,
+    path: np.ndarray,
+    accuracy: Accuracy,
 ) -> Iterator[np.ndarray]:
     """(rows, signals, start + weights + probes), a stretch at a time, chained from the first row."""
-    model, times = readings.state.model, experiment.times
+    model, times = functionals.parameters.model, experiment.times
     n, compiled = len(model.system.variables), compile_model(model, sensitivities=True)
-    probes = probes_along(readings.grids, model, weights, experiment, np.nan_to_num(path))
-    integrator = Integrator(model, weights, experiment, accuracy, compiled, probes)
+    perturbations = perturbations_along(functionals.grids, model, weights, experiment, np.nan_to_num(path))
+    integrator = Integrator(model, weights, experiment, accuracy, compiled, perturbations)
     knots = np.concatenate(
         [[], *(s.knots + lag for s, lag in zip(experiment.inputs, delays(model, weights), strict=True))]
     )
@@ -116,16 +119,16 @@ def _sensitivities(
 
 
 def _static(
-    readings: Readings, fit: Fit, weights: np.ndarray, experiment: Experiment, path: np.ndarray
+    functionals: Functionals, fit: Fit, weights: np.ndarray, experiment: Experiment, path: np.ndarray
 ) -> np.ndarray:
     """The same for a model without states."""
-    model = readings.state.model
+    model = functionals.parameters.model
     known = known_along(model, weights, experiment, path)
     run = Run(0, np.arange(len(path)), experiment, path, path, path)
-    points = Points(0, ((run, experiment.times),), fit.setup.pace)
+    points = Points(0, ((run, experiment.times),), fit.setup.time_scale)
     nodes = [node for _, node in model.system.outputs]
     series = {key: torch.tensor(values) for key, values in known.items()}
-    tables = points.tables(series, State(model, weights[None]), nodes, readings.grids)
+    tables = points.tables(series, Parameters(model, weights[None]), nodes, functionals.grids)
     return np.array([table[:-1] for table, _ in tables]).transpose(2, 0, 1)
 
 

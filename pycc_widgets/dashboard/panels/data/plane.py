@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from ....data import Recording
-from ....fitting.prepare.smoothing import smooth
+from ....fitting import smooth
 from ....study.labels import axis_label
 from ....study.thinning import MOST_POINTS, Trace
 from ... import markup

@@ -51,7 +51,7 @@ class SeriesView(Panel):
         self._run, self._estimates, self._distrusted = run, {}, {}
         if trial and run in trial.data and trial.fit.setup.system.states:
             at = trial.data.index(run)
-            self._run = trial.fit.setup.observations.recordings[at]  # as the fit saw it, angles unwrapped
+            self._run = trial.fit.setup.recordings[at]  # as the fit saw it, angles unwrapped
             self._estimates = {str(key): part.to_numpy() for key, part in trial.states[at].items()}
             self._distrusted = {str(key): part.to_numpy() for key, part in trial.distrusted[at].items()}
         keys = (*system.signals, *(entry.name for entry in system.inputs)) if system else ("x", "F")

@@ -10,7 +10,7 @@ import pandas as pd
 
 from ....data import Recording
 from ....errors import DataError
-from ....fitting.prepare.observations import unwrapped
+from ....fitting import unwrapped
 from ....study import Simulation, Trial
 from ....study.labels import axis_label, plane_of, unit_of, with_unit
 from ....study.thinning import MOST_POINTS, Trace, rows_within, thinned

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from ....fitting.settings import ENGINES, METHODS, OPTIMIZERS, FitSettings
+from ....fitting import ENGINES, METHODS, OPTIMIZERS, FitSettings
 from ...entries import number, numbers, whole
 from ...panel import Panel, show
 

@@ -6,11 +6,11 @@ from functools import cached_property
 import numpy as np
 from scipy import sparse
 
-from ...solvers.problem import Normal
+from ...solvers.problem import NormalEquations
 
 
 @dataclass(frozen=True, eq=False)
-class PenalisedNormal(Normal):
+class PenalisedEquations(NormalEquations):
     """Heavily weighted equations make each weight stiff alone, yet free with the trajectory following."""
 
     @cached_property
@@ -23,7 +23,7 @@ class PenalisedNormal(Normal):
 
 
 class BandedSum:
-    """`Normal`'s gram, bands and coupling, for `count` nodes of which a residual reaches `reach` in a row."""
+    """The gram, bands and coupling, for `count` nodes of which a residual depends on `reach` in a row."""
 
     def __init__(self, count: int, reach: int, width: int) -> None:
         self.gram, self.bands = np.zeros((width, width)), np.zeros((reach, count))

@@ -1,11 +1,13 @@
 """Where a run's network is evaluated: at its samples, at collocation points, and at its start."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
-import torch
 
+from ...lazy_torch import torch
 from ...prepare.observations import Run
 from ...prepare.setup import Setup
 from .networks import Activations, LocalNetwork, Network, network_over, respond
@@ -49,7 +51,7 @@ class Layout:
         layers: tuple[int, ...] | None,
         collocation: int | None,
         fineness: float = 1.0,
-    ) -> "Layout":
+    ) -> Layout:
         """Gauss points in each stretch between the network's edges. Few points make for few stretches."""
         network, system = network_over(setup, run, layers, fineness), setup.system
         if collocation and collocation < len(network.edges) - 1 and len(layers or ()) != 1:

@@ -1,24 +1,26 @@
 """The three losses of the physics-informed fit, and their normal equations."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
 
 import numpy as np
-import torch
 
 from ....model.backends import NUMPY
 from ....model.expression import Name, Node
+from ...lazy_torch import torch
 from ...prepare.observations import Run
 from ...solvers.autodiff import torch_backend
-from ...solvers.parameters import State
+from ...solvers.parameters import Parameters
 from ...solvers.perturbations import Grids
-from ...solvers.problem import MotionProblem, Normal, Slope, Step
-from ...solvers.space import Space
+from ...solvers.problem import Gradient, MotionProblem, NormalEquations, Step
+from ...solvers.space import ParameterSpace
 from ..equation_error import law_relations
 from ..pointwise import Points
-from .banded import BandedSum, PenalisedNormal
+from .banded import BandedSum, PenalisedEquations
 from .collocation import Layout, Sheet
 
 # A stated start weighs like this many samples, squared.
@@ -67,7 +69,7 @@ class PinnProblem(MotionProblem):
     @cached_property
     def _shares(self) -> np.ndarray:
         """Each state's noise as a share of its spread."""
-        measured = dict(zip(self.setup.observations.channels, self.noise / self.spread, strict=True))
+        measured = dict(zip(self.setup.channels, self.noise / self.spread, strict=True))
         return np.array([measured.get(name, self.noise_share) for name, _ in self.setup.system.states])
 
     @cached_property
@@ -78,20 +80,20 @@ class PinnProblem(MotionProblem):
         outputs = dict(self.setup.system.outputs)
         return tuple(outputs.get(key) or Name.of(key) for key in keys)
 
-    def _losses(self, state: State) -> Iterator[tuple[_Loss, Points]]:
+    def _losses(self, parameters: Parameters) -> Iterator[tuple[_Loss, Points]]:
         setup, starts = self.setup, self.setup.assumed.starts
         equations = (*setup.system.dynamics, *law_relations(setup))
         weights = np.append(self.equation_weights, self.law_weights)[:, None]
         spreads = dict(zip(setup.system.variables, setup.state_spreads, strict=True))
         for at, (run, layout) in enumerate(zip(self.runs, self.layouts, strict=True)):
-            trust, losses = (run.trust / self.noise).T, []
-            trust[:, 0] *= self.start_weight
+            sample_weights, losses = (run.sample_weights / self.noise).T, []
+            sample_weights[:, 0] *= self.start_weight
             for sheet in layout.samples:
                 targets = np.nan_to_num(run.measured[sheet.rows].T)
-                nodes = self._nodes_of(setup.observations.channels)
-                losses.append(_Loss("data", at, sheet, nodes, trust[:, sheet.rows], targets))
+                nodes = self._nodes_of(setup.channels)
+                losses.append(_Loss("data", at, sheet, nodes, sample_weights[:, sheet.rows], targets))
             for sheet in layout.collocation:
-                known = self._points(run, sheet).are_known(state)
+                known = self._points(run, sheet).are_known(parameters)
                 factors = weights * known * layout.shares[sheet.rows]
                 losses.append(_Loss("equations", at, sheet, equations, factors, 0 * factors))
             if starts and run.rows[0] == 0:
@@ -101,7 +103,7 @@ class PinnProblem(MotionProblem):
             yield from ((loss, self._points(run, loss.sheet)) for loss in losses)
 
     def _points(self, run: Run, sheet: Sheet) -> Points:
-        return Points(run.recording, ((run, sheet.times),), self.setup.pace)
+        return Points(run.recording, ((run, sheet.times),), self.setup.time_scale)
 
     def _series(self, nodes: torch.Tensor, at: int, sheet: Sheet) -> dict[str, torch.Tensor]:
         """Time, the inputs, and every derivative of every state, at a sheet's points."""
@@ -121,15 +123,17 @@ class PinnProblem(MotionProblem):
         means = data, equations, (stated or start) / self.start_weight**2
         return dict(zip(PARTS, np.sqrt(means).tolist(), strict=True))
 
-    def linearise(self, state: State, space: Space, grids: Grids | None = None) -> Normal | None:
-        grids, nodes = grids or {}, torch.from_numpy(state.nodes.ravel())
+    def linearise(
+        self, parameters: Parameters, space: ParameterSpace, grids: Grids | None = None
+    ) -> NormalEquations | None:
+        grids, nodes = grids or {}, torch.from_numpy(parameters.nodes.ravel())
         keys, width = self.layouts[0].keys, space.size + sum(map(len, grids.values())) + 1
         total, squares = BandedSum(len(nodes), self.layouts[0].reach, width), dict.fromkeys(PARTS, 0.0)
         residuals = [np.full(run.measured.shape, np.nan) for run in self.runs]
-        for loss, points in self._losses(state):
+        for loss, points in self._losses(parameters):
             series = self._series(nodes, loss.run, loss.sheet)
             tables, slopes = map(
-                np.array, zip(*points.tables(series, state, loss.nodes, grids, keys), strict=True)
+                np.array, zip(*points.tables(series, parameters, loss.nodes, grids, keys), strict=True)
             )
             with np.errstate(all="ignore"):
                 tables[:, -1] -= loss.targets
@@ -144,18 +148,18 @@ class PinnProblem(MotionProblem):
         if not (np.isfinite(total.gram).all() and np.isfinite(total.bands).all()):
             return None
         parts = self._parts(squares, residuals)
-        return PenalisedNormal(
+        return PenalisedEquations(
             total.gram, residuals, total.bands, total.coupling, np.ones(len(nodes)), parts=parts
         )
 
-    def gradient(self, state: State, space: Space) -> Slope | None:
+    def gradient(self, parameters: Parameters, space: ParameterSpace) -> Gradient | None:
         backend, squares = torch_backend(self.device), dict.fromkeys(PARTS, 0.0)
-        point = backend.number(np.append(space.vector(state), state.nodes)).requires_grad_()
+        point = backend.number(np.append(space.vector(parameters), parameters.nodes)).requires_grad_()
         residuals = [np.full(run.measured.shape, np.nan) for run in self.runs]
-        for loss, points in self._losses(state):
+        for loss, points in self._losses(parameters):
             weights = point[space.columns(points.recording, 0)]
             series = self._series(point[space.size :], loss.run, loss.sheet)
-            value_of = points.evaluator(backend, series, state, weights)
+            value_of = points.evaluator(backend, series, parameters, weights)
             values = torch.stack([value_of(node).expand(len(points)) for node in loss.nodes])
             misses = (values - backend.number(loss.targets)) * backend.number(loss.factors)
             (cost := misses.square().sum()).backward()
@@ -166,17 +170,17 @@ class PinnProblem(MotionProblem):
         assert point.grad is not None
         total, parts = sum(squares.values()), self._parts(squares, residuals)
         gradient = point.grad.cpu().numpy() / max(total, 1e-300)
-        step = Step(self.stage, state, parts["data"], parts, self)
-        return Slope(step, total, gradient) if np.isfinite(total + gradient.sum()) else None
+        step = Step(self.stage, parameters, parts["data"], parts, self)
+        return Gradient(step, total, gradient) if np.isfinite(total + gradient.sum()) else None
 
-    def paths(self, state: State) -> list[np.ndarray]:
-        nodes, signals, paths = torch.from_numpy(state.nodes.ravel()), self.setup.system.signals, []
+    def paths(self, parameters: Parameters) -> list[np.ndarray]:
+        nodes, signals, paths = torch.from_numpy(parameters.nodes.ravel()), self.setup.system.signals, []
         for at, (run, layout) in enumerate(zip(self.runs, self.layouts, strict=True)):
             parts = []
             for sheet in layout.samples:
                 series = {key: values.numpy() for key, values in self._series(nodes, at, sheet).items()}
                 value_of = self._points(run, sheet).evaluator(
-                    NUMPY, series, state, state.for_recording(run.recording)
+                    NUMPY, series, parameters, parameters.for_recording(run.recording)
                 )
                 with np.errstate(all="ignore"):
                     parts.append(

@@ -3,6 +3,8 @@
 A network's weights lie flat in a state's `nodes`.
 """
 
+from __future__ import annotations
+
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -10,9 +12,9 @@ from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
-import torch
 from scipy.interpolate import BSpline
 
+from ...lazy_torch import torch
 from ...prepare.observations import Run
 from ...prepare.setup import Setup
 
@@ -40,11 +42,11 @@ class LocalNetwork:
     states: int
 
     @classmethod
-    def over(cls, setup: Setup, run: Run, units: int | None, fineness: float = 1.0) -> "LocalNetwork":
+    def over(cls, setup: Setup, run: Run, units: int | None, fineness: float = 1.0) -> LocalNetwork:
         """Where an input jumps, the highest derivatives may too."""
         orders, (begin, end) = [order for _, order in setup.system.states], run.times[[0, -1]]
         degree = max(orders) + 4
-        wanted = max(_UNITS_A_PACE * (end - begin) / setup.pace, min(len(run.rows) / 1.3, _USUAL_UNITS))
+        wanted = max(_UNITS_A_PACE * (end - begin) / setup.time_scale, min(len(run.rows) / 1.3, _USUAL_UNITS))
         count = (
             max(units - degree, 1)
             if units
@@ -104,7 +106,7 @@ class DeepNetwork:
     layers: tuple[int, ...]
     states: int
     edges: np.ndarray
-    pace: float
+    time_scale: float
 
     @cached_property
     def _matrices(self) -> list[tuple[int, int]]:
@@ -134,7 +136,7 @@ class DeepNetwork:
     def imitating(self, times: np.ndarray, states: np.ndarray, random: np.random.Generator) -> np.ndarray:
         """First units as steep as the motion is fast, spread over the run; the last layer by regression."""
         matrices = [random.normal(size=shape) / np.sqrt(shape[0]) for shape in self._matrices]
-        slope = max(np.ptp(self.edges) / self.pace / 3, 1.0) * random.uniform(0.5, 1.5, self.layers[0])
+        slope = max(np.ptp(self.edges) / self.time_scale / 3, 1.0) * random.uniform(0.5, 1.5, self.layers[0])
         matrices[0][:] = slope, slope * np.linspace(-1, 1, self.layers[0])
         weights = np.concatenate([matrix.ravel() for matrix in matrices])
         hidden = np.tanh(list(self._layers(torch.from_numpy(weights), times, 0))[-2][0].numpy())
@@ -158,5 +160,5 @@ def network_over(setup: Setup, run: Run, layers: tuple[int, ...] | None, finenes
     if layers is None or len(layers) == 1:
         return LocalNetwork.over(setup, run, layers[0] if layers else None, fineness)
     return DeepNetwork(
-        layers, len(setup.system.states), LocalNetwork.over(setup, run, None).edges, setup.pace
+        layers, len(setup.system.states), LocalNetwork.over(setup, run, None).edges, setup.time_scale
     )

@@ -5,15 +5,14 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from ..fitting.prepare.observations import Run, clock
-from ..fitting.prepare.setup import Setup
+from ..fitting import Run, Setup, clock
 
 Courses = Sequence[tuple[Run, np.ndarray]]
 
 
 def by_recording(setup: Setup, keys: Sequence[str], parts: Courses, blank: float) -> tuple[pd.DataFrame, ...]:
     """For each recording, `t` and the runs' (rows, keys), row for row."""
-    recordings = setup.observations.recordings
+    recordings = setup.recordings
     tables = [np.full((len(recording), len(keys)), blank) for recording in recordings]
     for run, part in parts:
         tables[run.recording][run.rows] = part
