@@ -1,7 +1,7 @@
 """Fitted curves that have a short closed form, typeset with their numbers."""
 
 from ..study import Curve, Trial
-from ..study.laws import law_of
+from ..study.results.curve import law_of
 
 _DIGITS = 5
 _HIGHEST_DEGREE = 3

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 from ..errors import TextError
-from ..study.laws import terms_of
+from ..study.results.curve import terms_of
 
 if TYPE_CHECKING:
     from ..verdicts import Verdict

@@ -1,14 +1,14 @@
 """Studies, their trials and simulations, and the background worker. Nothing here knows widgets."""
 
 from ..verdicts import Verdict
-from .curve import Curve
 from .job import Job
-from .progress import Progress
+from .results.curve import Curve
+from .results.progress import Progress
+from .results.scalar import Scalar
+from .results.truth import Truth
 from .roles import Role
-from .scalar import Scalar
-from .simulation import Simulation
+from .simulating.simulation import Simulation
 from .study import Study
 from .trial import Trial
-from .truth import Truth
 
 __all__ = ["Curve", "Job", "Progress", "Role", "Scalar", "Simulation", "Study", "Trial", "Truth", "Verdict"]

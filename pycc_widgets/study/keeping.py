@@ -10,9 +10,8 @@ from typing import TYPE_CHECKING, Any, Self
 
 from ..errors import PyccError
 from ..folder import permitted
-from .contents import Contents, Draft, Search
+from .contents import Contents, Draft, Edits, Search
 from .trial import Trial
-from .undoing import Edits
 
 if TYPE_CHECKING:
     from .saving.autosave import Autosave

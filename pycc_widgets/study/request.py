@@ -12,9 +12,9 @@ from ..model.assumptions import Assumptions, reduce_hypotheses
 from ..model.sentences import Hypothesis, parse_sentence
 from ..model.skeleton import parse_skeleton
 from ..model.system import System
-from .progress import Moment, Progress
+from .results.progress import Moment, Progress
+from .results.truth import Truth
 from .roles import system_of
-from .truth import Truth
 
 _MOST_FRAMES = 40
 
@@ -53,7 +53,7 @@ class Request:
         return reduce_hypotheses(self.system, self.stated)
 
     def train(self, stop: threading.Event) -> Generator[Progress, None, Outcome]:
-        from .search_in_turn import train_with_formulas  # PyTorch loads on first use
+        from .formula_stages import train_with_formulas  # PyTorch loads on first use
 
         began, moments, steps = time.perf_counter(), [], []
 

@@ -21,16 +21,16 @@ from .contents import Draft, Search
 from .exploring import Advising
 from .job import Job
 from .keeping import Keeping
-from .progress import Progress
 from .request import Request
+from .results.progress import Progress
+from .results.truth import Truth, shown
 from .roles import Role, check_near_misses, roles_of
 from .trial import Trial
-from .truth import Truth, shown
 
 if TYPE_CHECKING:
     from ..formulas import Candidate, SearchSettings
     from ..verdicts import Verdict
-    from .search import SearchProgress
+    from .exploring.formula_search import SearchProgress
 
 
 class Study(Keeping, Advising):
@@ -196,7 +196,7 @@ class Study(Keeping, Advising):
 
     def start_test(self, sentence: str, seed: int = 0) -> "Job[Progress, Verdict]":
         """Test in the background whether the data allow a hypothesis. The study stays as it was."""
-        from .testing import start_test
+        from .exploring.hypothesis_test import start_test
 
         return start_test(self, sentence, seed)
 
@@ -207,7 +207,7 @@ class Study(Keeping, Advising):
     @property
     def warnings(self) -> tuple[str, ...]:
         """What no data could determine, as far as the skeleton and the hypotheses show it."""
-        from .testing import warnings_of
+        from .exploring.hypothesis_test import warnings_of
 
         return warnings_of(self)
 
@@ -219,7 +219,7 @@ class Study(Keeping, Advising):
         trial: Trial | int | None = None,
     ) -> "Job[SearchProgress, list[Candidate]]":
         """Search in the background for formulas for a curve of `trial`, by default the current one."""
-        from .search import start_search
+        from .exploring.formula_search import start_search
 
         trial = self.current if trial is None else self._trial(trial)
         if trial is None:

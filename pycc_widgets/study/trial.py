@@ -18,18 +18,17 @@ from ..errors import PyccError
 from ..fitting import Fit, FitSettings
 from ..verdicts import Verdict, assess
 from ..verdicts.verdict import judged
-from .checks import Checks
-from .curve import Curve, curves_of
-from .experiments import InputSource, experiment
 from .job import Job
-from .parity import parity
-from .progress import Moment, Progress
-from .replaying import replay
 from .request import Outcome, Request
-from .scalar import Scalar, scalars_of
-from .simulation import Simulation
-from .trajectories import by_recording
-from .truth import Truth
+from .results.checks import Checks
+from .results.curve import Curve, curves_of
+from .results.progress import Moment, Progress
+from .results.scalar import Scalar, scalars_of
+from .results.trajectories import by_recording, parity
+from .results.truth import Truth
+from .simulating.experiments import InputSource, experiment
+from .simulating.replay import replay
+from .simulating.simulation import Simulation
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -202,7 +201,7 @@ class Trial:
     @cached_property
     def suggestions(self) -> "tuple[Suggestion, ...]":
         """Hypotheses that its curves invite."""
-        from .exploring.suggesting import suggestions
+        from .exploring.suggestions import suggestions
 
         return suggestions(self)
 
@@ -261,7 +260,7 @@ class Trial:
 
     def with_constants(self, values: Mapping[str, float]) -> "Trial":
         """The same model with other values for fitted scalars, to simulate. Nothing is refitted or kept."""
-        from .varying import with_constants
+        from .simulating.constants import with_constants
 
         return replace(self, outcome=replace(self.outcome, fit=with_constants(self.fit, values)))
 

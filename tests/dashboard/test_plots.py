@@ -8,8 +8,8 @@ from pycc_widgets.dashboard import markup
 from pycc_widgets.dashboard.plots import pens
 from pycc_widgets.dashboard.plots.plot import Plot
 from pycc_widgets.dashboard.plots.ticks import extent, linear_ticks
-from pycc_widgets.study.labels import curve_unit
-from pycc_widgets.study.thinning import MOST_POINTS, thinned
+from pycc_widgets.study.results.labels import curve_unit
+from pycc_widgets.study.results.thinning import MOST_POINTS, thinned
 
 
 @given(st.integers(1, 100_000), st.integers(0, 99))

@@ -71,7 +71,7 @@ def test_grouped_edits_are_one_step_and_a_new_edit_ends_redo():
 
 
 def test_a_burst_of_typing_is_one_step(monkeypatch):
-    monkeypatch.setattr("pycc_widgets.study.undoing._TYPING_PAUSE", 1e9)
+    monkeypatch.setattr("pycc_widgets.study.contents._TYPING_PAUSE", 1e9)
     study = pw.Study("x' = k")
     for text in ("x' = k*x", "x' = k*x^2"):
         with study.editing():

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ...study import Curve, Truth
-from ...study.thinning import Trace
+from ...study.results.thinning import Trace
 from . import pens
 from .cuts import Cut, View, cuts_of
 from .plot import Band, Plot

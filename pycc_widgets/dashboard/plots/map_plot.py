@@ -4,7 +4,7 @@ import bqplot as bq
 import numpy as np
 
 from ...study import Curve
-from ...study.thinning import Trace
+from ...study.results.thinning import Trace
 from . import pens
 from .plot import Plot
 from .ticks import Range, extent

@@ -6,7 +6,7 @@ import bqplot as bq
 import numpy as np
 from ipywidgets import Layout
 
-from ...study.thinning import MOST_POINTS, Trace, thinned
+from ...study.results.thinning import MOST_POINTS, Trace, thinned
 from .pens import BAND, DENSE_SAMPLES, SAMPLES, Pen
 from .ticks import Range, linear_ticks, log_ticks
 

@@ -1,9 +1,9 @@
 """What to try next: hypotheses, the whole loop, the better of two trials, and an experiment."""
 
 from .advising import Advising
-from .comparing import Comparison
-from .designing import Proposal
-from .loop import ExploreProgress
-from .suggesting import Suggestion
+from .comparison import Comparison
+from .design import Proposal
+from .exploration import ExploreProgress
+from .suggestions import Suggestion
 
 __all__ = ["Advising", "Comparison", "ExploreProgress", "Proposal", "Suggestion"]

@@ -6,11 +6,11 @@ from ...errors import PyccError
 from ...model.sentences import Form, parse_sentence
 from ..job import Job
 from ..trial import Trial
-from .comparing import Comparison, footing, ranking, side_by_side
-from .designing import Proposal, next_experiment
-from .loop import ExploreProgress
+from .comparison import Comparison, footing, ranking, side_by_side
+from .design import Proposal, next_experiment
+from .exploration import ExploreProgress
 from .starting import start_explore
-from .suggesting import Suggestion
+from .suggestions import Suggestion
 
 if TYPE_CHECKING:
     from ..study import Study

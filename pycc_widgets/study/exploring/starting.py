@@ -9,7 +9,7 @@ from ..job import Job
 from ..request import Request
 from ..templates import TEMPLATES
 from ..trial import Trial
-from .loop import Exploration, ExploreProgress, Exploring
+from .exploration import Exploration, ExploreProgress, Exploring
 
 if TYPE_CHECKING:
     from ..study import Study

@@ -21,9 +21,9 @@ from ...model.expression import (
     walk,
     whole_number,
 )
-from ..forward import accuracy_of
-from ..tracing import TRACING, ZERO, Traced, node_of
+from ..simulating.forward import accuracy_of
 from .source import Block, Identifiers
+from .tracing import TRACING, ZERO, Traced, node_of
 
 _SHARP = ("sign", "heaviside", "sqrt")
 # A curve's value at traced arguments, with its scalars by name.

@@ -22,12 +22,12 @@ from ...model.latex import to_latex
 from ...model.parsing import parse_expression
 from ...model.places import finite_rows
 from ...verdicts.verdict import judged
-from ..curve import Curve
-from ..labels import argument_unit, curve_unit, unit_of
-from ..simulation import Simulation
-from ..thinning import thinned
+from ..results.curve import Curve
+from ..results.labels import argument_unit, curve_unit, unit_of
+from ..results.thinning import thinned
+from ..results.truth import Truth
+from ..simulating.simulation import Simulation
 from ..trial import Trial
-from ..truth import Truth
 
 # Okabe and Ito's colours, which most colour-blind readers can tell apart.
 _COLOURS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00")

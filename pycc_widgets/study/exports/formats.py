@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING
 
 from ...errors import PyccError
 from ...folder import home
+from ..results.truth import Truth, shown
 from ..saving.atomic import destination, replacing
 from ..trial import Trial
-from ..truth import Truth, shown
 
 if TYPE_CHECKING:
     from .figure import Plate

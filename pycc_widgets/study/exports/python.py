@@ -12,11 +12,11 @@ from ...model.expression import Binary, Call, Name, names
 from ...model.families import Network
 from ...model.places import ranges_text
 from ...model.skeleton import parse_skeleton
-from ..curve import Curve
-from ..tracing import TRACING, Traced, node_of
+from ..results.curve import Curve
 from ..trial import Trial
 from .dynamics import Dynamics
 from .source import RESERVED, WIDTH, Block, Identifiers, comment, dictionary, function
+from .tracing import TRACING, Traced, node_of
 
 _OWN = "t state rhs outputs simulate mass force residuals scaled float callable _signal"
 _TABLES = "STATES INPUTS CURVES SCALARS BY_RUN _SIZES _DEGREES"

@@ -9,10 +9,10 @@ from html import escape
 from latex2mathml.converter import convert
 
 from ...model.latex import name_to_latex
-from ..laws import terms_of
+from ..results.curve import terms_of
+from ..results.truth import Truth
 from ..saving.fits import versions
 from ..trial import Trial
-from ..truth import Truth
 from .figure import Plate, figure_of, runs_of
 from .tables import constants_of
 from .typeset import equations_of, laws_of, scope_of

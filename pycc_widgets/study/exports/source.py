@@ -9,7 +9,7 @@ from collections.abc import Iterable, Mapping
 
 from ...model.backends import FUNCTIONS
 from ...model.expression import Binary, Name, Negative, Node, Number, children, summands
-from ..tracing import Table
+from .tracing import Table
 
 WIDTH = 100
 _OPERATORS = {"+": ast.Add, "-": ast.Sub, "*": ast.Mult, "/": ast.Div, "^": ast.Pow}

@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 from ...model.places import finite_rows
-from ..curve import Curve
-from ..labels import argument_label, curve_unit, with_unit
+from ..results.curve import Curve
+from ..results.labels import argument_label, curve_unit, with_unit
 from ..trial import Trial
 
 POINTS = 201

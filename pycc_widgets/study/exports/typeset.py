@@ -8,8 +8,7 @@ from ...model.latex import to_latex
 from ...model.parsing import parse_expression
 from ...model.places import ranges_text
 from ...model.skeleton import parse_skeleton
-from ..curve import Curve
-from ..laws import law_of
+from ..results.curve import Curve, law_of
 from ..trial import Trial
 
 _MOST_WEIGHTS = 60

@@ -2,7 +2,7 @@
 
 from ...model.system import System
 from ...verdicts import Verdict, assess
-from ..curve import Curve
+from ..results.curve import Curve
 from ..trial import Trial
 from . import layout
 from .members import Packer, Unpacker, require

@@ -10,7 +10,7 @@ from weakref import WeakKeyDictionary
 import msgspec
 import numpy as np
 
-from ..truth import Truth
+from ..results.truth import Truth
 
 Content = bytes | np.ndarray
 Document = TypeVar("Document", bound=msgspec.Struct)

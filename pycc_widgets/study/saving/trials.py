@@ -6,8 +6,8 @@ from msgspec import structs
 from ...fitting import FitSettings, Parameters, Step
 from ...model.system import System
 from ..contents import Draft
-from ..progress import Moment
 from ..request import Outcome, Request
+from ..results.progress import Moment
 from ..trial import Trial
 from . import layout
 from .fits import pack_fit, unpack_fit

@@ -12,8 +12,8 @@ import numpy as np
 from ...model.backends import NUMPY
 from ...model.expression import Name, Node, calls, evaluate, names, to_text
 from ...model.parsing import parse_expression
-from ..tracing import Traced, node_of
-from ..truth import Truth
+from ..exports.tracing import Traced, node_of
+from ..results.truth import Truth
 from . import layout
 from .members import Packer, Unpacker, require
 

@@ -6,8 +6,8 @@ import numpy as np
 
 from ....data import Recording
 from ....fitting import smooth
-from ....study.labels import axis_label
-from ....study.thinning import MOST_POINTS, Trace
+from ....study.results.labels import axis_label
+from ....study.results.thinning import MOST_POINTS, Trace
 from ... import markup
 from ...panel import Panel, show
 from ...plots import pens

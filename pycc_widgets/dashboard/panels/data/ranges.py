@@ -4,7 +4,7 @@ import numpy as np
 
 from ....data import Recording
 from ....errors import DataError
-from ....study.thinning import rows_within
+from ....study.results.thinning import rows_within
 from ...entries import number
 from ...panel import Panel, labelled, mark, offer
 from ...plots.ticks import Range, rounded

@@ -5,8 +5,8 @@ from collections.abc import Mapping
 import numpy as np
 
 from ....data import Recording, split_unit
-from ....study.labels import axis_label, plane_of, with_unit
-from ....study.thinning import rows_within, thinned
+from ....study.results.labels import axis_label, plane_of, with_unit
+from ....study.results.thinning import rows_within, thinned
 from ...panel import Panel, labelled, offer, show
 from ...plots import pens
 from ...plots.plot import Plot

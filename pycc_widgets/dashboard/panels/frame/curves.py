@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 
 from ....study import Curve, Progress, Trial
-from ....study.labels import curve_unit
+from ....study.results.labels import curve_unit
 from ... import markup
 from ...panel import Panel, show
 from ...plots import pens

@@ -6,7 +6,7 @@ from functools import partial
 
 from ....display import brief
 from ....study import Trial
-from ....study.exploring.comparing import footing, ranking
+from ....study.exploring.comparison import footing, ranking
 from ... import markup
 from ...panel import Panel, mark, show
 from ...reviews import Urgency

@@ -8,7 +8,7 @@ import ipywidgets as w
 
 from ....errors import PyccError
 from ....model.sentences import FAMILIES, Bounds, Form, Guess, Hypothesis, parse_sentence
-from ....study.exploring.suggesting import Suggestion, multiplies_a_rate
+from ....study.exploring.suggestions import Suggestion, multiplies_a_rate
 from ... import markup
 from ...panel import Panel, labelled, mark, offer, show
 from ...session import Session

@@ -12,8 +12,8 @@ from ....data import Recording
 from ....errors import DataError
 from ....fitting import unwrapped
 from ....study import Simulation, Trial
-from ....study.labels import axis_label, plane_of, unit_of, with_unit
-from ....study.thinning import MOST_POINTS, Trace, rows_within, thinned
+from ....study.results.labels import axis_label, plane_of, unit_of, with_unit
+from ....study.results.thinning import MOST_POINTS, Trace, rows_within, thinned
 from ... import markup
 from ...entries import number
 from ...panel import Panel, labelled, offer, show

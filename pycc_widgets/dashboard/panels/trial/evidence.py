@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 from ....study import Curve, Trial
-from ....study.labels import argument_label, axis_label, unit_of, with_unit
-from ....study.thinning import Trace
+from ....study.results.labels import argument_label, axis_label, unit_of, with_unit
+from ....study.results.thinning import Trace
 from ....verdicts import Verdict
 from ... import markup
 from ...panel import Panel, labelled, offer, show

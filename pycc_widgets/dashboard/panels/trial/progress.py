@@ -10,9 +10,9 @@ import pandas as pd
 
 from ....data import Recording
 from ....study import Progress, Trial
-from ....study.labels import axis_label
-from ....study.progress import Moment
-from ....study.thinning import Trace, thinned
+from ....study.results.labels import axis_label
+from ....study.results.progress import Moment
+from ....study.results.thinning import Trace, thinned
 from ... import markup
 from ...panel import Panel, show
 from ...plots import pens

@@ -6,7 +6,7 @@ import ipywidgets as w
 
 from ....model.skeleton import parse_skeleton
 from ....study import Trial
-from ....study.labels import unit_of
+from ....study.results.labels import unit_of
 from ... import markup
 from ...panel import Panel, mark, show
 from ...session import Session, Step

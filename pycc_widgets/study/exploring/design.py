@@ -54,7 +54,7 @@ def next_experiment(first: Trial, second: Trial, stop: threading.Event) -> Gener
     """After a stop, the best so far."""
     from scipy.stats import qmc
 
-    from .rivalry import Rivalry
+    from .discrimination import Rivalry
 
     yield (message := f"Looking for the experiment that separates trials {first.number} and {second.number}")
     with single_threaded():

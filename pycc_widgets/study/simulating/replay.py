@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..data import Recording
-from ..errors import PyccError
-from ..fitting import Fit, Run, clock, estimate_start, input_samples, measurements, unwrapped, without_spikes
+from ...data import Recording
+from ...errors import PyccError
+from ...fitting import Fit, Run, clock, estimate_start, input_samples, measurements, unwrapped, without_spikes
 from .forward import run_forward, simulate
 from .simulation import Simulation
 

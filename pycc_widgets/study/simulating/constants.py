@@ -5,8 +5,8 @@ from collections.abc import Mapping
 from dataclasses import replace
 from numbers import Real
 
-from ..errors import PyccError
-from ..fitting import Fit
+from ...errors import PyccError
+from ...fitting import Fit
 
 
 def with_constants(fit: Fit, values: Mapping[str, float]) -> Fit:

@@ -9,7 +9,7 @@ import pandas as pd
 from ...display import brief, paragraphs, table
 from ...model.expression import to_text, with_values
 from ...verdicts import Verdict, compare
-from ..curve import Curve
+from ..results.curve import Curve
 from ..trial import Trial
 
 # A lead in score of this much is odds of twenty to one.

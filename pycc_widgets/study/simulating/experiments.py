@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..errors import PyccError, TextError
-from ..fitting import Fit
-from ..model.backends import NUMPY
-from ..model.expression import Name, evaluate, unknowns
-from ..model.parsing import parse_expression
-from ..simulation.integrator import Experiment
-from ..simulation.signals import Signal, choose_hold, from_function, from_samples
+from ...errors import PyccError, TextError
+from ...fitting import Fit
+from ...model.backends import NUMPY
+from ...model.expression import Name, evaluate, unknowns
+from ...model.parsing import parse_expression
+from ...simulation.integrator import Experiment
+from ...simulation.signals import Signal, choose_hold, from_function, from_samples
 from .forward import simulate
 from .simulation import Simulation
 

@@ -14,7 +14,7 @@ from ...simulation.integrator import Accuracy, Experiment, Integrator, Perturbat
 from ...simulation.signals import Signal
 from ...simulation.stepping import OK
 from ...verdicts import Stopped, assess
-from ..experiments import signal_of
+from ..simulating.experiments import signal_of
 
 # Past this growth of a nudge to the start, predictions differ by chaos and not by their models.
 _HORIZON = 100.0

@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
-from ..data import Recording
-from ..model.expression import Binary, Call, Name, summands
-from ..model.parsing import parse_expression
-from ..model.system import System
+from ...data import Recording
+from ...model.expression import Binary, Call, Name, summands
+from ...model.parsing import parse_expression
+from ...model.system import System
 
 _POWERS = {1: "", 2: "²", 3: "³"}
 

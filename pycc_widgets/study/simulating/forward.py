@@ -5,11 +5,11 @@ from collections.abc import Iterator, Mapping
 import numpy as np
 import pandas as pd
 
-from ..fitting import Fit
-from ..model.places import finite_rows, span_of
-from ..simulation.integrator import Accuracy, Experiment, curve_arguments, inputs_along
-from ..simulation.solving import FreeRun, free_run
-from .coverage import Coverage
+from ...fitting import Fit
+from ...model.places import finite_rows, span_of
+from ...simulation.integrator import Accuracy, Experiment, curve_arguments, inputs_along
+from ...simulation.solving import FreeRun, free_run
+from ..results.coverage import Coverage
 from .simulation import Simulation, Source
 
 # Leaving a curve's domain by less than this share of its width is not worth a remark.

@@ -7,12 +7,11 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from ..fitting import Step
-from ..model.assumptions import Assumptions
+from ...fitting import Step
+from ...model.assumptions import Assumptions
 from .curve import Curve, curves_of
-from .parity import parity
 from .scalar import Scalar, scalars_of
-from .trajectories import Courses, by_recording
+from .trajectories import Courses, by_recording, parity
 
 
 @dataclass(frozen=True)

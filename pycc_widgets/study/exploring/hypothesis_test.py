@@ -6,18 +6,18 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 from weakref import WeakKeyDictionary
 
-from ..errors import FitError, HypothesisError, PyccError
-from ..fitting import Fit, FitSettings
-from ..model.assumptions import applicable, reduce_hypotheses
-from ..model.sentences import Conserved, Form, Guess, Hypothesis, VariesByRun, parse_sentence
-from ..verdicts import Verdict, compare
-from ..verdicts.checks.structural import ambiguities
-from .job import Job
-from .progress import Progress
-from .request import Request
+from ...errors import FitError, HypothesisError, PyccError
+from ...fitting import Fit, FitSettings
+from ...model.assumptions import applicable, reduce_hypotheses
+from ...model.sentences import Conserved, Form, Guess, Hypothesis, VariesByRun, parse_sentence
+from ...verdicts import Verdict, compare
+from ...verdicts.checks.structural import ambiguities
+from ..job import Job
+from ..request import Request
+from ..results.progress import Progress
 
 if TYPE_CHECKING:
-    from .study import Study
+    from ..study import Study
 
 _MOST_KEPT = 6
 # By study, the latest fits that its tests made, which are no trials. The next test usually needs one again.

@@ -1,5 +1,6 @@
 """Fitted curves, in the user's units."""
 
+import re
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -9,16 +10,18 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..display import paragraphs
-from ..errors import PyccError
-from ..fitting import Parameters
-from ..model.backends import NUMPY
-from ..model.expression import to_text
-from ..model.families import Expansion
-from ..model.places import as_arrays, ranges_text, span_of
-from ..model.record import CurveRecord
-from ..model.shape import Shape
-from ..verdicts import Assessment
+from ...display import paragraphs
+from ...errors import PyccError
+from ...fitting import Parameters
+from ...model.backends import NUMPY
+from ...model.expression import Call, Name, to_text
+from ...model.families import Expansion
+from ...model.latex import to_latex
+from ...model.parsing import parse_expression
+from ...model.places import as_arrays, ranges_text, span_of
+from ...model.record import CurveRecord
+from ...model.shape import Shape
+from ...verdicts import Assessment
 from .coverage import Coverage
 from .named import Named
 
@@ -112,7 +115,7 @@ class Curve:
         """A SymPy expression of the fitted numbers, whose only symbols are the arguments."""
         import sympy
 
-        from ..model.symbolic import SYMPY
+        from ...model.symbolic import SYMPY
 
         if self.shape.weight_count > _MOST_FORMULA_WEIGHTS:
             raise PyccError(f"{self.name} is too large a network to write out. Search for a formula instead.")
@@ -170,3 +173,32 @@ def curves_of(
             shape, parameters.of(name)[: None if varies else 1], samples.get(name), assessment
         )
     return MappingProxyType(Named(found))
+
+
+def head_of(curve: Curve) -> str:
+    return to_latex(Call(curve.name, tuple(map(parse_expression, curve.arguments))))
+
+
+def terms_of(latex: str) -> list[str]:
+    """A sum cut before each outermost sign, so that a long one can wrap."""
+    terms, depth = [""], 0
+    for piece in re.split(r"( [-+] |\\left|\\right|[{}])", latex):
+        depth += (piece in ("{", r"\left")) - (piece in ("}", r"\right"))
+        if depth == 0 and piece in (" + ", " - ") and not terms[-1].endswith("="):
+            terms.append("{}")
+        terms[-1] += piece
+    return terms
+
+
+def law_of(curve: Curve, digits: int) -> str:
+    """It loads SymPy, so keep it off the path of a click."""
+    import sympy
+
+    nodes = {sympy.Symbol(text): parse_expression(text) for text in curve.arguments}
+    symbols = {
+        symbol: to_latex(node) if isinstance(node, Name) else rf"\left({to_latex(node)}\right)"
+        for symbol, node in nodes.items()
+    }
+    rounded = {number: sympy.Float(number, digits) for number in curve.formula.atoms(sympy.Float)}
+    body = sympy.latex(curve.formula.xreplace(rounded), symbol_names=symbols, min=-4, max=digits + 1)
+    return f"{head_of(curve)} = {body}"

@@ -7,11 +7,11 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from ..display import listing, table
-from ..errors import UnknownName
-from ..fitting import Fit, single_threaded
-from ..simulation.integrator import Experiment
-from ..verdicts import assess
+from ...display import listing, table
+from ...errors import UnknownName
+from ...fitting import Fit, single_threaded
+from ...simulation.integrator import Experiment
+from ...verdicts import assess
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,7 +50,7 @@ class Simulation:
 
         It allows for the model's errors, an estimated start and any misfit, but not for a sensor's noise.
         """
-        from ..verdicts.checks.adequacy import adequacy  # PyTorch loads on first use
+        from ...verdicts.checks.adequacy import adequacy  # PyTorch loads on first use
 
         margins = self._margins_of(key)
         if self.source is not None and np.isfinite(margins).any():
@@ -69,7 +69,7 @@ class Simulation:
 
     @cached_property
     def _margins(self) -> Mapping[str, np.ndarray]:
-        from ..verdicts.uncertainty.simulation import Course, margins_of
+        from ...verdicts.uncertainty.simulation import Course, margins_of
 
         if self.source is None:
             return {str(key): np.full((2, len(self.frame)), np.nan) for key in self.frame}

@@ -14,7 +14,7 @@ from ...formulas import SearchError
 from ...model.expression import Binary, Call, Name, walk
 from ...model.sentences import Form, parse_sentence
 from ...model.system import System
-from ..curve import Curve
+from ..results.curve import Curve
 
 if TYPE_CHECKING:
     from ..trial import Trial

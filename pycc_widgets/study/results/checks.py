@@ -5,18 +5,18 @@ from collections.abc import Callable, Generator, Iterator, Mapping
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from ..data import Recording
-from ..display import listing, table
-from ..errors import FitError, PyccError, UnknownName
-from ..fitting import single_threaded
-from ..verdicts import Assessment, Stopped, Verdict
-from ..verdicts.assessment import NEVER
+from ...data import Recording
+from ...display import listing, table
+from ...errors import FitError, PyccError, UnknownName
+from ...fitting import single_threaded
+from ...verdicts import Assessment, Stopped, Verdict
+from ...verdicts.assessment import NEVER
+from ..request import Request
+from ..simulating.simulation import Simulation
 from .curve import curves_of
-from .request import Request
-from .simulation import Simulation
 
 if TYPE_CHECKING:
-    from ..verdicts.checks.prediction import Forecast
+    from ...verdicts.checks.prediction import Forecast
 
 NAMES = ("fit", "identifiability", "invariance", "simulation")
 _QUICKEST_FIRST = ("identifiability", "fit", "simulation", "invariance")
@@ -78,17 +78,17 @@ class Checks(Mapping[str, Verdict]):
         return self.known[name]
 
     def _fit(self, stop: threading.Event) -> Verdict:
-        from ..verdicts.checks.adequacy import adequacy
+        from ...verdicts.checks.adequacy import adequacy
 
         return adequacy(self._assessment, stop).verdict
 
     def _identifiability(self, stop: threading.Event) -> Verdict:
-        from ..verdicts.checks.identifiability import identifiability
+        from ...verdicts.checks.identifiability import identifiability
 
         return identifiability(self._assessment, self._request.system, self._request.assumed, stop)
 
     def _invariance(self, stop: threading.Event) -> Verdict:
-        from ..verdicts.checks.invariance import invariance
+        from ...verdicts.checks.invariance import invariance
 
         verdict, parts = invariance(self._assessment, stop)
         return replace(
@@ -96,7 +96,7 @@ class Checks(Mapping[str, Verdict]):
         )
 
     def _simulation(self, stop: threading.Event) -> Verdict:
-        from ..verdicts.checks.prediction import prediction
+        from ...verdicts.checks.prediction import prediction
 
         forecasts = []
         for recording in self._request.holdout:
@@ -121,7 +121,7 @@ class Checks(Mapping[str, Verdict]):
 
 
 def _forecast(name: str, run: Simulation) -> "Forecast":
-    from ..verdicts.checks.prediction import Forecast
+    from ...verdicts.checks.prediction import Forecast
 
     assert run.measured is not None
     bands = {key: run.model_error(key) for key in run.rmse}

@@ -7,10 +7,10 @@ from types import MappingProxyType
 
 import numpy as np
 
-from ..display import paragraphs
-from ..fitting import Parameters
-from ..model.assumptions import Assumptions
-from ..verdicts import Assessment
+from ...display import paragraphs
+from ...fitting import Parameters
+from ...model.assumptions import Assumptions
+from ...verdicts import Assessment
 from .named import Named
 
 

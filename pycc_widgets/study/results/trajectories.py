@@ -1,15 +1,29 @@
-"""Each curve against the value that the data's derivatives imply for it."""
+"""Values along a fit's runs on the rows of the user's recordings, and each curve's parity with the data."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 import pandas as pd
 
-from ..fitting import Parameters, Run, Setup
-from ..model.backends import NUMPY, Value
-from ..model.expression import Call, calls
-from ..simulation.integrator import known_along
-from .trajectories import Courses
+from ...fitting import Parameters, Run, Setup, clock
+from ...model.backends import NUMPY, Value
+from ...model.expression import Call, calls
+from ...simulation.integrator import known_along
+
+Courses = Sequence[tuple[Run, np.ndarray]]
+
+
+def by_recording(setup: Setup, keys: Sequence[str], parts: Courses, blank: float) -> tuple[pd.DataFrame, ...]:
+    """For each recording, `t` and the runs' (rows, keys), row for row."""
+    recordings = setup.recordings
+    tables = [np.full((len(recording), len(keys)), blank) for recording in recordings]
+    for run, part in parts:
+        tables[run.recording][run.rows] = part
+    return tuple(
+        pd.DataFrame({"t": clock(setup.system, recording), **dict(zip(keys, values.T, strict=True))})
+        for recording, values in zip(recordings, tables, strict=True)
+    )
+
 
 _MOST_POINTS = 600
 

@@ -4,13 +4,13 @@ import threading
 from collections.abc import Callable, Generator
 from contextlib import suppress
 
-from ..errors import FitError
-from ..fitting import relayed, single_threaded
-from ..formulas import Candidate, SearchError, SearchProgress, SearchSettings
-from ..formulas.settings import check_engine
-from ..verdicts import Stopped, assess
-from .job import Job
-from .trial import Trial
+from ...errors import FitError
+from ...fitting import relayed, single_threaded
+from ...formulas import Candidate, SearchError, SearchProgress, SearchSettings
+from ...formulas.settings import check_engine
+from ...verdicts import Stopped, assess
+from ..job import Job
+from ..trial import Trial
 
 
 def start_search(
@@ -46,8 +46,8 @@ def searching(
     any_form: bool = False,
 ) -> Generator[SearchProgress, None, list[Candidate]]:
     """With `any_form`, a curve that was assumed linear, say, may get formulas that are not."""
-    from ..formulas.finder import find
-    from .search_in_turn import continuable
+    from ...formulas.finder import find
+    from ..formula_stages import continuable
 
     with single_threaded():
         fit, frame = trial.fit, SearchProgress("Preparing the fit")

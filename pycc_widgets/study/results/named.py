@@ -2,7 +2,7 @@
 
 from typing import NoReturn
 
-from ..errors import UnknownName
+from ...errors import UnknownName
 
 
 class Named(dict):

@@ -1,0 +1,1 @@
+"""Simulations of a fitted model: of a recording, or of a new experiment."""
