@@ -10,20 +10,39 @@ from .conservation import check_law
 from .contradictions import check_curve
 from .expression import Name
 from .limits import MAX_HYPOTHESES, check_count, check_model
+from .noise import StatedNoise, stated_noise
 from .record import CurveRecord
-from .sentences import Bounds, Conserved, Form, Guess, Hypothesis, PointValue, Property, VariesByRun
+from .sentences import (
+    Bounds,
+    Conserved,
+    Form,
+    Guess,
+    Hypothesis,
+    PointValue,
+    Prior,
+    Property,
+    Trait,
+    VariesByRun,
+)
 from .system import System
+from .traits import SENSOR_ASPECTS
 
 
 @dataclass(frozen=True)
 class Assumptions:
-    """`bounds` has every scalar, the formulas' included; `starts` is keyed like `System.variables`."""
+    """`bounds` has every scalar, the formulas' included; `starts` is keyed like `System.variables`.
+
+    `priors` are means and standard deviations. `angles` says of a signal or an input whether it is one.
+    """
 
     curves: Mapping[str, CurveRecord]
     bounds: Mapping[str, tuple[float, float]]
     guesses: Mapping[str, float] = field(default_factory=dict)
     starts: Mapping[str, float] = field(default_factory=dict)
     varying: frozenset[str] = frozenset()
+    angles: Mapping[str, bool] = field(default_factory=dict)
+    priors: Mapping[str, tuple[float, float]] = field(default_factory=dict)
+    noise: StatedNoise = field(default_factory=StatedNoise)
 
     @property
     def fixed(self) -> dict[str, float]:
@@ -38,8 +57,18 @@ def scalar_names(system: System, hypotheses: Sequence[Hypothesis]) -> tuple[str,
 def subjects(hypothesis: Hypothesis, system: System, scalars: Sequence[str]) -> Sequence[str]:
     """The names that a hypothesis of this kind can be about."""
     match hypothesis:
-        case Bounds() | Guess():
+        case Bounds() | Guess() | Prior():
             return scalars
+        case Trait(aspect="plain"):
+            return ("",)
+        case Trait(aspect="angle"):
+            return (*system.signals, *system.input_names)
+        case Trait(aspect="noisy" | "jittered"):
+            return system.input_names
+        case Trait(aspect="disturbed"):
+            return tuple(name for name, _ in system.states)
+        case Trait():
+            return system.signals
         case VariesByRun():
             return (*scalars, *system.curves)
         case Conserved():
@@ -68,6 +97,8 @@ def reduce_hypotheses(system: System, hypotheses: Sequence[Hypothesis]) -> Assum
         if isinstance(entry.delay, Name) and bounds[entry.delay.key] == (-math.inf, math.inf):
             bounds[entry.delay.key] = (0.0, math.inf)
     guesses = dict(guess for record in curves.values() for guess in record.form.guesses)
+    priors = _priors(hypotheses)
+    guesses = {name: mean for name, (mean, _) in priors.items()} | guesses
     guesses |= {h.subject: h.value for h in hypotheses if isinstance(h, Guess)}
     varying = {h.subject for h in hypotheses if isinstance(h, VariesByRun)}
     for name, record in curves.items():
@@ -75,7 +106,12 @@ def reduce_hypotheses(system: System, hypotheses: Sequence[Hypothesis]) -> Assum
         if name in varying:
             varying.update(record.form.scalars)
     starts = _starts(system, [h for h in hypotheses if isinstance(h, PointValue) and h.subject not in curves])
-    return Assumptions(curves, bounds, guesses, starts, frozenset(varying))
+    traits = [h for h in hypotheses if isinstance(h, Trait)]
+    _check_traits(traits)
+    angles = {h.subject: bool(h.value) for h in traits if h.aspect == "angle"}
+    return Assumptions(
+        curves, bounds, guesses, starts, frozenset(varying), angles, priors, stated_noise(traits)
+    )
 
 
 def _check_subject(hypothesis: Hypothesis, system: System, scalars: Sequence[str]) -> None:
@@ -84,7 +120,9 @@ def _check_subject(hypothesis: Hypothesis, system: System, scalars: Sequence[str
         check_law(hypothesis, system)
     if name in allowed:
         return
-    if name in system.variables:
+    if isinstance(hypothesis, Trait):
+        advice = _trait_advice(hypothesis, system, allowed)
+    elif name in system.variables:
         advice = f"{name} is a state. To set its start, write {name}(0) = …"
     elif any(name == entry.name for entry in system.inputs):
         advice = f"{name} is an input, read from the data. Rename it in the skeleton to make it a scalar."
@@ -97,6 +135,38 @@ def _check_subject(hypothesis: Hypothesis, system: System, scalars: Sequence[str
         choices = f" It can be about {', '.join(allowed)}." if allowed else ""
         advice = f"The skeleton has no {name}." + (f" Did you mean {close[0]}?" if close else choices)
     raise HypothesisError(f"'{hypothesis.sentence}' does not apply. {advice}")
+
+
+def _trait_advice(trait: Trait, system: System, allowed: Sequence[str]) -> str:
+    name = trait.subject
+    if trait.aspect in (*SENSOR_ASPECTS, "disturbed") and name in system.input_names:
+        return f"{name} is an input. Write '{name} is noisy' or '{name} is exact'."
+    if trait.aspect == "noisy" and name in system.signals:
+        return f"{name} is not an input. For its sensor, write, for example, 'noise on {name} is even'."
+    kinds = {"noisy": "an input", "jittered": "an input", "disturbed": "a state"}
+    kind = kinds.get(trait.aspect, "a signal that a column could measure")
+    if not allowed:
+        return f"It must be about {kind}, and there is none. An input is a name that has a column."
+    return f"It must be about {kind}: {', '.join(allowed)}."
+
+
+def _check_traits(traits: Sequence[Trait]) -> None:
+    chosen: dict[tuple[str, str], Trait] = {}
+    for trait in traits:
+        if (first := chosen.setdefault((trait.subject, trait.aspect), trait)) != trait:
+            raise _clash(first, trait)
+    if plain := chosen.get(("", "plain")):
+        for trait in traits:
+            if trait.aspect not in ("plain", "angle") and trait.value not in (False, "even"):
+                raise _clash(*sorted((plain, trait), key=traits.index))
+
+
+def _priors(hypotheses: Sequence[Hypothesis]) -> dict[str, tuple[float, float]]:
+    chosen: dict[str, Prior] = {}
+    for prior in hypotheses:
+        if isinstance(prior, Prior) and chosen.setdefault(prior.subject, prior) != prior:
+            raise _clash(chosen[prior.subject], prior)
+    return {name: (prior.mean, prior.deviation) for name, prior in chosen.items()}
 
 
 def _clash(first: Hypothesis, second: Hypothesis) -> HypothesisError:
@@ -150,8 +220,8 @@ def _range(hypotheses: Sequence[Hypothesis]) -> tuple[float, float]:
     if lower.low > upper.high:
         raise _clash(*sorted((lower, upper), key=ranges.index))
     for other in hypotheses:
-        if isinstance(other, VariesByRun) and lower.low == upper.high:
-            raise _clash(lower, other)
+        if isinstance(other, VariesByRun | Prior) and lower.low == upper.high:
+            raise _clash(*sorted((lower, other), key=hypotheses.index))
     return lower.low, upper.high
 
 

@@ -2,13 +2,14 @@
 
 import math
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
 from itertools import pairwise
 
 from ..errors import HypothesisError, TextError
 from .expression import Call, Name, Node, calls, names, to_text
 from .parsing import NAME, parse_expression, parse_number
+from .traits import TRAIT_WORDS, read_trait
 
 MAX_DEGREE = 15
 MAX_LAYERS, MAX_WIDTH, MAX_WEIGHTS = 20, 2000, 2_000_000
@@ -19,6 +20,7 @@ MAX_SENTENCE = 6000
 DEGREES = {"zero": -1, "constant": 0, "linear": 1, "quadratic": 2, "cubic": 3}
 FAMILIES = ("neural", "spline", "polynomial", "symbolic", "sparse")
 PROPERTIES = ("odd", "even", "periodic", "positive", "dissipative", "increasing", "decreasing")
+_PLUS_OR_MINUS = re.compile(r"±|\+ ?/? ?[-−]")
 
 
 @dataclass(frozen=True)
@@ -27,6 +29,13 @@ class Hypothesis:
 
     subject: str
     sentence: str = field(default="", compare=False, kw_only=True)
+
+    def replaces(self, old: "Hypothesis") -> bool:
+        """Whether it takes the place of an earlier one. Others that disagree are refused."""
+        return isinstance(self, Form | Guess | Prior) and (type(old), old.subject) == (
+            type(self),
+            self.subject,
+        )
 
 
 @dataclass(frozen=True)
@@ -76,6 +85,25 @@ class Guess(Hypothesis):
 
 
 @dataclass(frozen=True)
+class Prior(Hypothesis):
+    """What was known of a scalar before these data: a normal distribution."""
+
+    mean: float
+    deviation: float
+
+
+@dataclass(frozen=True)
+class Trait(Hypothesis):
+    """`aspect` is "angle" or a field of `StatedNoise`. The subject of 'noise is plain' is empty."""
+
+    aspect: str
+    value: bool | str
+
+    def replaces(self, old: Hypothesis) -> bool:
+        return self.aspect == "variance" and old == replace(self, value=getattr(old, "value", ""))
+
+
+@dataclass(frozen=True)
 class VariesByRun(Hypothesis):
     pass
 
@@ -100,6 +128,9 @@ def parse_sentence(sentence: str) -> Hypothesis:
     if match := re.fullmatch(r"(.+) is conserved\.?", text, re.IGNORECASE):
         quantity = parse_expression(text, *match.span(1))
         return Conserved(to_text(quantity), quantity, sentence=text)
+    if trait := read_trait(text):
+        span, aspect, value = trait
+        return Trait(_key(text, span) if span else "", aspect, value, sentence=text)
     match = re.fullmatch(rf"({NAME}) (is )?(?:an? )?([a-z]+)\b ?(.*?)\.?", text, re.IGNORECASE)
     if match and (match[2] or not re.search("[=<>~]", text)):
         return _worded(match, text)
@@ -109,6 +140,12 @@ def parse_sentence(sentence: str) -> Hypothesis:
         return _stated(text, sign)
     reason = "Write a hypothesis such as 'f1 is odd', 'f2(0) = 0', 'f2(x) = k*x', 'm > 0' or 'k ~ 3'."
     raise TextError(reason, text, (0, len(text)))
+
+
+def _key(text: str, span: tuple[int, int]) -> str:
+    name = parse_expression(text, *span)
+    assert isinstance(name, Name)
+    return name.key
 
 
 def _worded(match: re.Match[str], text: str) -> Hypothesis:
@@ -121,7 +158,7 @@ def _worded(match: re.Match[str], text: str) -> Hypothesis:
         return found
 
     if word not in (words := (*DEGREES, *FAMILIES, *PROPERTIES, "conserved")):
-        close = get_close_matches(word, words, 1)
+        close = get_close_matches(word, (*words, *TRAIT_WORDS), 1)
         advice = f"Did you mean '{subject} is {close[0]}'?" if close else f"Choose from: {', '.join(words)}."
         raise TextError(f"'{match[3]}' is not a known hypothesis. {advice}", text, match.span(3))
     if word == "periodic":
@@ -181,8 +218,19 @@ def _bounds(text: str) -> Bounds:
     return Bounds(names(parts[named[0]])[0].key, *limits, sentence=text)
 
 
+def _prior(subject: str, text: str, start: int, spread: re.Match[str]) -> Prior:
+    mean, end = parse_number(text, start, spread.start()), len(text.removesuffix("%"))
+    deviation = parse_number(text, spread.end(), end) * (abs(mean) / 100 if end < len(text) else 1)
+    if not 0 < deviation < math.inf:
+        reason = f"A standard deviation must be above zero. To fix {subject}, write {subject} = {mean:g}."
+        raise TextError(reason, text, (spread.end(), len(text)))
+    return Prior(subject, mean, deviation, sentence=text)
+
+
 def _stated(text: str, sign: re.Match[str]) -> Hypothesis:
     head = parse_expression(text, 0, sign.start())
+    if isinstance(head, Name) and (spread := _PLUS_OR_MINUS.search(text, sign.end())):
+        return _prior(head.key, text, sign.end(), spread)
     if isinstance(head, Name):
         value = parse_number(text, sign.end())
         if sign[0] == "~":

@@ -14,7 +14,7 @@ from ..model.assumptions import applicable, reduce_hypotheses
 from ..model.conservation import with_laws
 from ..model.limits import MAX_HYPOTHESES, check_count
 from ..model.narrowing import without_argument
-from ..model.sentences import Form, Guess, Hypothesis, parse_sentence
+from ..model.sentences import Hypothesis, Trait, parse_sentence
 from ..model.skeleton import Equation, parse_skeleton, skeleton_text
 from ..model.system import System
 from .contents import Draft, Search
@@ -108,12 +108,11 @@ class Study(Keeping, Advising):
         return applicable(system, hypotheses)
 
     def assume(self, *sentences: str) -> None:
-        """All or none are added. A curve's new form, or a scalar's new guess, replaces its old one."""
+        """All or none are added. A new form, guess, prior or kind of variance replaces the old one."""
         given = _flat(sentences)
         check_count(given, MAX_HYPOTHESES, "A study", "hypotheses")
         added = list(dict.fromkeys(map(parse_sentence, given)))
-        displaced = {(type(h), h.subject) for h in added if isinstance(h, Form | Guess)}
-        kept = [h for h in self._stated if h not in added and (type(h), h.subject) not in displaced]
+        kept = [h for h in self._stated if h not in added and not any(new.replaces(h) for new in added)]
         applying = self._applying([*kept, *added])
         reduce_hypotheses(
             with_laws(self.system, [*kept, *added]), [*(h for h in kept if h in applying), *added]
@@ -166,7 +165,7 @@ class Study(Keeping, Advising):
         if not self.data:
             raise DataError("There are no data yet. Give the study a file, a DataFrame or an example.")
         system, hypotheses = self.system, self._applying(self._stated)
-        check_near_misses(system, self.data, {hypothesis.subject for hypothesis in hypotheses})
+        check_near_misses(system, self.data, {h.subject for h in hypotheses if not isinstance(h, Trait)})
         reduce_hypotheses(system, hypotheses)
 
     def request(self, method: str = "auto", seed: int = 0, device: str = "cpu", **expert: Any) -> Request:

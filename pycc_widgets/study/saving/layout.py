@@ -193,6 +193,9 @@ class Setup(Struct):
     pace: Positive
     shapes: list[Count]
     conventions: tuple[str, ...]
+    angles: dict[Symbol, bool] = {}
+    priors: dict[Symbol, tuple[float, Positive]] = {}
+    noise: tuple[str, ...] = ()
 
 
 class Problem(Struct, tag_field="method", tag=str.lower):

@@ -7,6 +7,8 @@ import numpy as np
 
 from ...fitting import Estimates, InputChoices, InputSamples, Observations, Run, Setup, clock, measurements
 from ...model.assumptions import Assumptions
+from ...model.noise import noise_sentences, stated_noise
+from ...model.sentences import parse_sentence
 from ...model.shape import Shape
 from ...model.system import System
 from ...simulation.integrator import Experiment
@@ -30,12 +32,18 @@ def pack_setup(setup: Setup, shapes: ShapeList, packer: Packer) -> layout.Setup:
         pace=setup.time_scale,
         shapes=shapes.places(setup.shapes),
         conventions=setup.conventions,
+        angles=dict(assumed.angles),
+        priors=dict(assumed.priors),
+        noise=noise_sentences(assumed.noise),
     )
 
 
 def unpack_setup(stored: layout.Setup, unpacker: Unpacker, system: System, shapes: Sequence[Shape]) -> Setup:
     curves = {rules.curve: unpack_rules(rules, system) for rules in stored.rules}
-    assumed = Assumptions(curves, stored.bounds, stored.guesses, stored.starts, frozenset(stored.varying))
+    varying, noise = frozenset(stored.varying), stated_noise(map(parse_sentence, stored.noise))
+    assumed = Assumptions(
+        curves, stored.bounds, stored.guesses, stored.starts, varying, stored.angles, stored.priors, noise
+    )
     seen = unpacker.document(stored.observations, layout.Observations, _unpack_observations, system)
     estimates = tuple(
         unpacker.document(name, layout.Estimates, _unpack_estimates, len(run.rows))

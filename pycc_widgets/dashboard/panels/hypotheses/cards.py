@@ -7,7 +7,7 @@ from functools import partial
 import ipywidgets as w
 
 from ....errors import PyccError
-from ....model.sentences import FAMILIES, Bounds, Form, Guess, Hypothesis, parse_sentence
+from ....model.sentences import FAMILIES, Bounds, Form, Guess, Hypothesis, Prior, parse_sentence
 from ....study.exploring.suggestions import Suggestion, multiplies_a_rate
 from ... import markup
 from ...panel import Panel, labelled, mark, offer, show
@@ -134,7 +134,9 @@ class CurveCard(Card):
 class ScalarCard(Card):
     def __init__(self, session: Session, name: str) -> None:
         super().__init__(session, name)
-        self._fixed = self.field("fixed at", f"Hold {name} at this value", on=self._fix, styles="tiny")
+        self._fixed = self.field(
+            "fixed at", f"Hold {name} at this value, or near it: 2 +- 0.5", on=self._fix, styles="tiny"
+        )
         self._low = self.field("from", f"The least that {name} may be", "−∞", self._bound, "tiny")
         self._high = self.field("to", f"The most that {name} may be", "∞", self._bound, "tiny")
         self._guess = self.field(
@@ -146,7 +148,8 @@ class ScalarCard(Card):
 
     def _fix(self, value: str) -> None:
         self.restate(
-            lambda old: isinstance(old, Bounds), *([f"{self.name} = {value}"] if value.strip() else [])
+            lambda old: isinstance(old, Bounds | Prior),
+            *([f"{self.name} = {value}"] if value.strip() else []),
         )
 
     def _bound(self, _: str) -> None:
@@ -172,3 +175,5 @@ class ScalarCard(Card):
             (self._fixed, self._low, self._high, self._guess), (*values, guess), strict=True
         ):
             field.value = f"{value:.12g}" if math.isfinite(value) else ""
+        for prior in (h for h in own if isinstance(h, Prior)):
+            self._fixed.value = f"{prior.mean:.12g} ± {prior.deviation:.12g}"

@@ -3,7 +3,7 @@
 from functools import partial
 
 from ....display import brief
-from ....model.sentences import FAMILIES, Form, Guess, parse_sentence
+from ....model.sentences import FAMILIES, Form, Guess, Trait, parse_sentence
 from ... import markup
 from ...guidance import lack
 from ...panel import Panel, show
@@ -61,7 +61,7 @@ class HypothesisTests(Panel):
 
 
 def _is_claim(sentence: str) -> bool:
-    """A guess, or a free curve's representation, says nothing about the system."""
+    """A guess, a free curve's representation or a sensor's trait says nothing about the equation."""
     hypothesis = parse_sentence(sentence)
     is_free = isinstance(hypothesis, Form) and hypothesis.family in FAMILIES and hypothesis.degree is None
-    return not (is_free or isinstance(hypothesis, Guess))
+    return not (is_free or isinstance(hypothesis, Guess | Trait))
