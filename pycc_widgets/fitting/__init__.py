@@ -30,9 +30,9 @@ from .solvers.levenberg_marquardt import free_directions, levenberg_marquardt
 from .solvers.parameters import Parameters
 from .solvers.perturbations import Basis, Grids, add_perturbation, perturbations_along
 from .solvers.problem import MotionProblem, NormalEquations, Problem, Solution, Step, Steps, solution_at
-from .solvers.projection import keeping
+from .solvers.projection import null_basis
 from .solvers.space import ParameterSpace
-from .training.conservation import loosened, tightened
+from .training.conservation import enforce_conservation, relax_conservation
 from .training.continuation import USUAL, placed
 from .training.refit import with_formula
 from .training.shooting import shoot
@@ -79,6 +79,7 @@ __all__ = [
     "complexity",
     "correlated",
     "edited",
+    "enforce_conservation",
     "estimate_start",
     "even_cuts",
     "finish",
@@ -88,13 +89,13 @@ __all__ = [
     "gain",
     "grow",
     "input_samples",
-    "keeping",
     "levenberg_marquardt",
-    "loosened",
     "measurements",
+    "null_basis",
     "perturbations_along",
     "placed",
     "prune",
+    "relax_conservation",
     "relayed",
     "run_to_end",
     "scatter_of",
@@ -102,7 +103,6 @@ __all__ = [
     "single_threaded",
     "smooth",
     "solution_at",
-    "tightened",
     "torch",
     "train",
     "trusting",

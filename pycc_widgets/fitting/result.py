@@ -10,7 +10,7 @@ from .estimators.drift import drifts
 from .prepare.observations import Run
 from .prepare.setup import Setup
 from .runtime import Budget
-from .selection.extrapolation import levelled
+from .selection.extrapolation import with_flat_tails
 from .solvers.parameters import Parameters
 from .solvers.problem import MotionProblem, Problem, Solution
 
@@ -109,7 +109,7 @@ def fit_at(problem: Problem, parameters: Parameters, misfit: float, status: str,
         scatter = np.sqrt(np.nansum(misses**2, axis=0) / np.maximum(np.isfinite(misses).sum(axis=0), 1))
         noise = dict(zip(channels, scatter.tolist(), strict=True))
     found = (problem.method, status, misfit, runs, paths, noise, arguments, budget.used)
-    return Fit(problem.setup, levelled(parameters, arguments), *found, None)
+    return Fit(problem.setup, with_flat_tails(parameters, arguments), *found, None)
 
 
 def fit_of(solution: Solution, budget: Budget) -> Fit:

@@ -13,14 +13,14 @@ from .candidate import Candidate, SearchProgress
 from .ranking.listing import candidates, provisional
 from .ranking.losses import under_loss
 from .ranking.refitted import Findings
-from .search.constraints import Rules
+from .search.constraints import FormulaConstraints
 from .search.library import default_terms, user_terms
 from .search.pool import Pool
-from .search.proposals import FURTHER_FITS, News, propose, walk
+from .search.proposals import FURTHER_FITS, Progress, propose, walk
 from .search.shortlist import shortlist
 from .settings import SearchError, SearchSettings
-from .surrogate.evidence import RESOLUTION
-from .surrogate.linearisation import evidence_for, with_runs
+from .surrogate.linearisation import surrogate_for, with_runs
+from .surrogate.quadratic import RESOLUTION
 
 _FRAME_SECONDS = 0.4
 _ROUNDS = 4
@@ -43,11 +43,11 @@ def find(
     assert fit.solution is not None
     shown, shown_at = tuple[Candidate, ...](), time.monotonic()
 
-    def show(news: News) -> SearchProgress:
+    def show(progress: Progress) -> SearchProgress:
         nonlocal shown, shown_at
         if time.monotonic() > shown_at + _FRAME_SECONDS:
-            shown, shown_at = tuple(provisional(findings, news[1])), time.monotonic()
-        return SearchProgress(news[0], shown)
+            shown, shown_at = tuple(provisional(findings, progress[1])), time.monotonic()
+        return SearchProgress(progress[0], shown)
 
     def refitting(_: object) -> SearchProgress:
         return SearchProgress("Refitting on the measurements", shown)
@@ -59,24 +59,24 @@ def find(
     reweighting = under_loss(fit.solution, settings.loss, Budget(sys.maxsize, math.inf, stop))
     solution = yield from relayed(reweighting, lambda _: weighing)
     record = fit.parameters.model.named[curve].record
-    rules = Rules(
+    constraints = FormulaConstraints(
         replace(record, form=Form(curve)) if any_form else record,
-        with_runs(evidence_for(solution, curve), solution, curve),
+        with_runs(surrogate_for(solution, curve), solution, curve),
     )
-    terms = user_terms(rules)
-    terms += default_terms(rules) if engine or not terms else []
-    findings = Findings(fit, solution, Pool(rules, settings, terms, stop, fixed_terms=engine is None))
+    terms = user_terms(constraints)
+    terms += default_terms(constraints) if engine or not terms else []
+    findings = Findings(fit, solution, Pool(constraints, settings, terms, stop, fixed_terms=engine is None))
     seeds = yield from relayed(propose(findings.pool, engine), show)
     budget = Budget(sys.maxsize, max(settings.seconds, _LEAST_REFIT_SECONDS), stop)
-    yield from refit(2 if len(rules.record.arguments) == 1 else None)
+    yield from refit(2 if len(constraints.record.arguments) == 1 else None)
     for _ in range(_ROUNDS):
         best = findings.closest
         if best is None or budget.spent or not findings.matches_trial(best):
             break
         # The fitted curve's own flaws bend the linearisation, so it is made again about the closest formula.
-        evidence = evidence_for(best.fit.solution, curve, findings.pool.evidence)
-        evidence = with_runs(evidence, best.fit.solution, curve)
-        findings.pool = findings.pool.moved_to(evidence, best.formula)
+        surrogate = surrogate_for(best.fit.solution, curve, findings.pool.surrogate)
+        surrogate = with_runs(surrogate, best.fit.solution, curve)
+        findings.pool = findings.pool.moved_to(surrogate, best.formula)
         yield from relayed(walk(findings.pool, FURTHER_FITS // 2), show)
         yield from refit(2)
         if (findings.closest or best).fit.solution.misfit > 0.95 * best.fit.solution.misfit - RESOLUTION:

@@ -12,7 +12,7 @@ from .sentences import Form, PointValue
 _STEP = 1e-5
 _OFFSETS, _SLOPE = np.array([-2.0, -1.0, 1.0, 2.0]), np.array([1.0, -8.0, 8.0, -1.0]) / 12
 # Irregular fractions of the range: a formula that is symmetric at all of them is so everywhere.
-_PROBES = (0.137, 0.311, 0.529, 0.743, 0.967)
+_TEST_POINTS = (0.137, 0.311, 0.529, 0.743, 0.967)
 
 
 @dataclass(frozen=True)
@@ -81,8 +81,8 @@ class CurveRecord:
         if self.sign == "dissipative":
             found.append(Condition(np.zeros((1, 1)), np.ones(1)))
         # Other families are symmetric for any weights; a formula has only its own scalars to give.
-        for shift in range(len(_PROBES) if self.is_formula else 0):
-            point = np.resize(np.roll(_PROBES, shift), len(reach)) * reach
+        for shift in range(len(_TEST_POINTS) if self.is_formula else 0):
+            point = np.resize(np.roll(_TEST_POINTS, shift), len(reach)) * reach
             if self.parity:
                 found.append(Condition(np.array([point, -point]), np.array([1.0, -self.parity])))
             if self.period:

@@ -14,12 +14,12 @@ from ..fitting import (
     FitSettings,
     Step,
     Steps,
+    enforce_conservation,
     fit_of,
-    loosened,
+    relax_conservation,
     relayed,
     run_to_end,
     single_threaded,
-    tightened,
     train,
 )
 from ..formulas.finder import find
@@ -54,7 +54,7 @@ def train_with_formulas(
 def continuable(fit: Fit, settings: FitSettings, stop: threading.Event) -> Steps[Fit]:
     """Large networks have no Jacobian to weigh the data with, so ordinary ones stand in for them."""
     if fit.solution is not None:
-        return replace(fit, solution=loosened(fit.solution))
+        return replace(fit, solution=relax_conservation(fit.solution))
     fit = yield from without_layers(fit.setup, FitSettings(fit.method, settings.seed), stop)
     return (yield from continuable(fit, settings, stop))
 
@@ -69,5 +69,5 @@ def _with_best(
             return replace(fit, status="stopped")
         yield solution.step.bare()
         budget = Budget(sys.maxsize, search.seconds, stop)
-        solution = yield from tightened(solution, budget, np.random.default_rng(search.seed))
+        solution = yield from enforce_conservation(solution, budget, np.random.default_rng(search.seed))
         return replace(fit_of(solution, budget), steps=fit.steps)

@@ -12,7 +12,7 @@ from ..fitting import (
     ShootingProblem,
     Solution,
     colour_of,
-    keeping,
+    null_basis,
     trusting,
     whitened,
 )
@@ -87,7 +87,7 @@ def _samples(problem: Problem, at: int) -> tuple[np.ndarray, np.ndarray, np.ndar
 
 def conditions_of(solution: Solution) -> int:
     """How many weights the stated values and symmetries take up."""
-    return solution.space.size - keeping(solution.equalities).shape[1]
+    return solution.space.size - null_basis(solution.equalities).shape[1]
 
 
 def weights_used(solution: Solution) -> int:

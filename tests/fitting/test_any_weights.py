@@ -13,7 +13,7 @@ from pytest import approx
 import pycc_widgets as pw
 from pycc_widgets.fitting.initial.parameters import initial_parameters
 from pycc_widgets.fitting.prepare.setup import set_up
-from pycc_widgets.fitting.selection.multivariate import multivariate_candidates
+from pycc_widgets.fitting.selection.dictionary import multivariate_candidates
 from pycc_widgets.fitting.selection.terms import edited
 from pycc_widgets.fitting.solvers.space import ParameterSpace
 from pycc_widgets.model.terms import Blob, Power, Product, Ridge

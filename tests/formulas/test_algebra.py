@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 from pycc_widgets.errors import TextError
 from pycc_widgets.formulas.algebra.functions import mirrored
-from pycc_widgets.formulas.algebra.naming import Wording
+from pycc_widgets.formulas.algebra.naming import Naming
 from pycc_widgets.formulas.algebra.normal_form import Unusable, variables
 from pycc_widgets.formulas.algebra.notation import from_engine, to_node
 from pycc_widgets.formulas.algebra.template import Template, values
@@ -62,13 +62,13 @@ def test_simplifying_keeps_the_function(text):
 @given(TEXTS)
 def test_a_formula_keeps_its_values_in_the_users_units(text):
     formula, scale = usable(text), np.array([3e-9, 4e5])
-    wording = Wording(CurveRecord("f", ("x0", "x1"), Form("f")), {"a_f"}, scale)
-    written = wording.write(formula)
+    naming = Naming(CurveRecord("f", ("x0", "x1"), Form("f")), {"a_f"}, scale)
+    written = naming.write(formula)
     assert "a_f" not in written.constants
     body = parse_expression(to_text(written.body))
     assert_agree(direct(body, POINTS * scale, **written.constants), values(formula, POINTS))
     others = {name: 1.1 * value for name, value in written.constants.items()}
-    assert_agree(values(wording.read(written, others), POINTS), direct(body, POINTS * scale, **others))
+    assert_agree(values(naming.read(written, others), POINTS), direct(body, POINTS * scale, **others))
 
 
 @settings(max_examples=200)

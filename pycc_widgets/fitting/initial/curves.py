@@ -8,12 +8,11 @@ import numpy as np
 from ...model.families import Network
 from ...model.shape import STEEPNESS, Shape
 from ...model.terms import Power, Ridge, affordable_degree, fixed_terms
-from ..selection.dictionary import allows, step_unit
-from ..selection.multivariate import MOST_POWERS
+from ..selection.dictionary import MOST_POWERS, allows, step_unit
 from ..selection.terms import Terms, with_terms
 
 
-def simplest(shape: Shape, degree: int = 1, units: int = 0) -> tuple[Shape, np.ndarray]:
+def initial_curve(shape: Shape, degree: int = 1, units: int = 0) -> tuple[Shape, np.ndarray]:
     """A low polynomial, or the stated one, with enough freedom for the stated values and `units` more."""
     record, count = shape.record, len(shape.span)
     if record.is_formula:

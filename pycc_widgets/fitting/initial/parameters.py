@@ -13,12 +13,12 @@ from ..solvers.levenberg_marquardt import levenberg_marquardt
 from ..solvers.parameters import Parameters
 from ..solvers.problem import Problem, Solution, solution_at
 from ..solvers.space import ParameterSpace
-from .curves import simplest
+from .curves import initial_curve
 
 
 def initial_parameters(setup: Setup, degree: int = 1, units: int = 0) -> Parameters:
     """Low polynomials for the curves, and each scalar at its guess or its likely size."""
-    shapes = [simplest(shape, degree, units) for shape in setup.shapes]
+    shapes = [initial_curve(shape, degree, units) for shape in setup.shapes]
     model = Model(setup.system, setup.scalars, tuple(shape for shape, _ in shapes))
     scalars = [
         _inside(setup, name, setup.assumed.guesses.get(name, setup.sizes[name])) for name in model.scalars
@@ -99,7 +99,9 @@ def at_guesses(setup: Setup, parameters: Parameters) -> Parameters:
     return replace(parameters, weights=weights)
 
 
-def drawn(setup: Setup, parameters: Parameters, random: np.random.Generator, width: float) -> Parameters:
+def perturbed_at_random(
+    setup: Setup, parameters: Parameters, random: np.random.Generator, width: float
+) -> Parameters:
     """The state with its unguessed scalars and its curves' amplitudes scattered over `width` decades."""
     weights = parameters.weights.copy()
     for at, name in enumerate(parameters.model.scalars):

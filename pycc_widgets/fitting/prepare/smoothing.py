@@ -8,7 +8,7 @@ from scipy.interpolate import BSpline, CubicSpline, make_interp_spline
 from scipy.linalg import LinAlgError, cho_solve_banded, cholesky_banded
 from scipy.ndimage import gaussian_filter1d, median_filter
 
-_STIFFNESS = 10.0 ** np.arange(-8.0, 9.0, 2.0)
+_SMOOTHINGS = 10.0 ** np.arange(-8.0, 9.0, 2.0)
 _MOST_KNOTS = 200_000
 
 
@@ -26,8 +26,8 @@ def smooth(times: np.ndarray, values: np.ndarray, sample_weights: np.ndarray, or
     known, level = np.unique(times[used]), float(np.mean(values[used]))
     if len(known) < 2 or np.ptp(values[used]) == 0:
         return Smoothed(np.eye(order + 1, 1) * np.full(len(times), level), 0.0)
-    if (pacing := _pacing(known)) is not None:
-        return _smooth_by_sample(pacing, times, values, sample_weights, order)
+    if (clock := _sample_clock(known)) is not None:
+        return _smooth_by_sample(clock, times, values, sample_weights, order)
     unit = (known[-1] - known[0]) / (len(known) - 1)
     places, degree = (times - known[0]) / unit, max(5, order + 2)
     if len(known) < 2 * degree:
@@ -42,7 +42,7 @@ def smooth(times: np.ndarray, values: np.ndarray, sample_weights: np.ndarray, or
     return Smoothed(derivatives, noise)
 
 
-def _pacing(known: np.ndarray) -> BSpline | None:
+def _sample_clock(known: np.ndarray) -> BSpline | None:
     """A smooth count of samples against time, if their spacing changes a hundredfold, as on a log scale."""
     steps = np.exp(
         gaussian_filter1d(median_filter(np.log(np.diff(known)), 5, mode="nearest"), 2, mode="nearest")
@@ -53,10 +53,10 @@ def _pacing(known: np.ndarray) -> BSpline | None:
 
 
 def _smooth_by_sample(
-    pacing: BSpline, times: np.ndarray, values: np.ndarray, sample_weights: np.ndarray, order: int
+    clock: BSpline, times: np.ndarray, values: np.ndarray, sample_weights: np.ndarray, order: int
 ) -> Smoothed:
     """Whoever samples so expects the signal to be about equally smooth from one sample to the next."""
-    places = pacing(times)
+    places = clock(times)
     speed = 1 / CubicSpline(*np.unique(np.column_stack([places, times]), axis=0).T)(places, 1)
     first = smooth(places, values, sample_weights, 1)
     derivatives = [first.derivatives[0], first.derivatives[1] * speed]
@@ -73,10 +73,10 @@ def _penalised(
     count = min(len(distinct), _MOST_KNOTS)
     while True:
         inner = distinct[np.unique(np.linspace(0, len(distinct) - 1, count).round().astype(int))]
-        spline, noise, stiffness = _best_spline(places, values, sample_weights, inner, degree, _STIFFNESS)
+        spline, noise, smoothing = _best_spline(places, values, sample_weights, inner, degree, _SMOOTHINGS)
         if count == len(distinct) and _is_signal(values - spline(places), values):
-            return _best_spline(places, values, sample_weights, inner, degree, _STIFFNESS[1:2])[:2]
-        if stiffness < 1e6 or count <= 40:
+            return _best_spline(places, values, sample_weights, inner, degree, _SMOOTHINGS[1:2])[:2]
+        if smoothing < 1e6 or count <= 40:
             return spline, noise
         count = max(count // 5, 40)
 
@@ -84,8 +84,10 @@ def _penalised(
 def _is_signal(residuals: np.ndarray, values: np.ndarray) -> bool:
     """With few samples a cycle the motion passes for noise, but unlike noise it is correlated."""
     power = residuals @ residuals
-    echo = max(abs(residuals[lag:] @ residuals[:-lag]) for lag in (1, 2))
-    return bool(power > 0.25 * (values @ values) and echo > max(0.5, 4 / np.sqrt(len(values))) * power)
+    autocovariance = max(abs(residuals[lag:] @ residuals[:-lag]) for lag in (1, 2))
+    return bool(
+        power > 0.25 * (values @ values) and autocovariance > max(0.5, 4 / np.sqrt(len(values))) * power
+    )
 
 
 def _bands(matrix: sparse.sparray, degree: int) -> np.ndarray:
@@ -98,7 +100,7 @@ def _best_spline(
     sample_weights: np.ndarray,
     inner: np.ndarray,
     degree: int,
-    stiffnesses: np.ndarray,
+    smoothings: np.ndarray,
 ) -> tuple[BSpline, float, float]:
     """The stiffness maximises the marginal likelihood, with a penalty on the (degree - 1)th derivative."""
     spacing = (inner[-1] - inner[0]) / (len(inner) - 1)
@@ -118,20 +120,20 @@ def _best_spline(
     )
     right, floor = design.T @ targets, 1e-24 * float(targets @ targets)
 
-    def attempt(stiffness: float) -> tuple[float, float, float, np.ndarray]:
+    def attempt(smoothing: float) -> tuple[float, float, float, np.ndarray]:
         try:
-            factor = cholesky_banded(gram + stiffness * penalty, lower=True, check_finite=False)
+            factor = cholesky_banded(gram + smoothing * penalty, lower=True, check_finite=False)
         except LinAlgError:
-            return np.inf, stiffness, 0.0, np.zeros(count)
+            return np.inf, smoothing, 0.0, np.zeros(count)
         coefficients = cho_solve_banded((factor, True), right, check_finite=False)
-        misfit = np.sum((design @ coefficients - targets) ** 2) + stiffness * np.sum(
+        misfit = np.sum((design @ coefficients - targets) ** 2) + smoothing * np.sum(
             (rough @ coefficients) ** 2
         )
         variance = (misfit + floor) / (len(places) - order)
-        volume = 2 * np.log(factor[0]).sum() - (count - order) * np.log(stiffness)
-        return (len(places) - order) * np.log(variance) + volume, stiffness, variance, coefficients
+        volume = 2 * np.log(factor[0]).sum() - (count - order) * np.log(smoothing)
+        return (len(places) - order) * np.log(variance) + volume, smoothing, variance, coefficients
 
-    best = min(map(attempt, stiffnesses), key=lambda found: found[0])
+    best = min(map(attempt, smoothings), key=lambda found: found[0])
     for factor in (10.0, 3.0):
         best = min(best, attempt(best[1] / factor), attempt(best[1] * factor), key=lambda found: found[0])
     return BSpline(knots, best[3], degree), float(np.sqrt(best[2])), best[1]

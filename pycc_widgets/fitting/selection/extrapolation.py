@@ -15,7 +15,7 @@ _BEYOND = np.append(0, np.geomspace(1e-3, 30, 400))
 _LAST_SHARE = 0.15
 
 
-def levelled(parameters: Parameters, arguments: Mapping[str, np.ndarray]) -> Parameters:
+def with_flat_tails(parameters: Parameters, arguments: Mapping[str, np.ndarray]) -> Parameters:
     """A curve whose terms would reverse its trend for good, where no data say so, stays level from its turn.
 
     Such a reversal turns a spring or a drain into a source, and simulations that stray there blow up.

@@ -13,7 +13,7 @@ from ...model.terms import Power, Ridge, Term, Unit
 from ..solvers.parameters import Parameters
 from ..solvers.problem import Solution
 from .regression import Choice, Quadratic, Regression
-from .sensitivities import FINE_NODES, NODES, TermSensitivities, responses
+from .sensitivities import FINE_NODES, NODES, TermSensitivities, term_sensitivities
 from .terms import Terms, edited, term_penalty, terms_of
 
 _NONE = np.zeros(0, int)
@@ -110,11 +110,11 @@ class _Exchange:
     def __init__(
         self, solution: Solution, dictionary: TermSensitivities, dropped: tuple[int, ...] = ()
     ) -> None:
-        places, zeroed, idle = _places(solution, dictionary.shape), _NONE, _NONE
+        places, zeroed, held = _places(solution, dictionary.shape), _NONE, _NONE
         if dropped:  # large moves are predictable only in the amplitudes
             zeroed = np.concatenate([places[at][1] for at in dropped])
-            idle = np.concatenate([own for _, _, own in places])
-        base = Quadratic(solution, dictionary.gram, solution.equalities, zeroed, idle)
+            held = np.concatenate([own for _, _, own in places])
+        base = Quadratic(solution, dictionary.gram, solution.equalities, zeroed, held)
         present, copies = (
             terms_of(dictionary.shape, solution.parameters.of(dictionary.shape.record.name)[0]),
             len(places[0][1]),
@@ -138,43 +138,43 @@ class _Exchange:
         return [self._option(c) for c in choices if not any(term in self._kept for term, _ in c.terms)]
 
 
-Promise = Callable[[float, float], float]
+Merit = Callable[[float, float], float]
 
 
-def _best(options: list[_Option], promise: Promise, count: int | None = None) -> list[_Option]:
-    return sorted(options, key=lambda option: promise(option.choice.cost, option.added))[:count]
+def _best(options: list[_Option], merit: Merit, count: int | None = None) -> list[_Option]:
+    return sorted(options, key=lambda option: merit(option.choice.cost, option.added))[:count]
 
 
-def _tuned(solution: Solution, options: Iterable[_Option], promise: Promise) -> list[Proposal]:
+def _tuned(solution: Solution, options: Iterable[_Option], merit: Merit) -> list[Proposal]:
     tuned = [replace(option, choice=option.regression.refined(option.choice)) for option in options]
-    return [option.proposal(solution) for option in _best(tuned, promise)]
+    return [option.proposal(solution) for option in _best(tuned, merit)]
 
 
-def _probed(
+def _with_sensitivities(
     solution: Solution, random: np.random.Generator, nodes: int
 ) -> tuple[Solution, list[TermSensitivities]]:
     """The solution with its curves' spans brought up to date, and how its cost responds to new terms."""
     samples, model = solution.problem.arguments(solution.parameters), solution.parameters.model
     shapes = tuple(replace(shape, span=span_of(samples[name])) for name, shape in model.named.items())
     solution = replace(solution, parameters=replace(solution.parameters, model=replace(model, shapes=shapes)))
-    return solution, list(responses(solution, samples, random, nodes))
+    return solution, list(term_sensitivities(solution, samples, random, nodes))
 
 
-def improvements(solution: Solution, random: np.random.Generator, promise: Promise) -> list[Proposal]:
+def improvements(solution: Solution, random: np.random.Generator, merit: Merit) -> list[Proposal]:
     """The few best changes by `promise(cost, added)`, which is lower for better ones.
 
     Unless a single new term explains nearly all that is left, pairs and exchanges are weighed too.
     """
-    solution, dictionaries = _probed(solution, random, NODES)
+    solution, dictionaries = _with_sensitivities(solution, random, NODES)
     additions = [_Exchange(solution, dictionary) for dictionary in dictionaries]
     singles = [addition.options(Regression.singles) for addition in additions]
     found = [option for options in singles for option in options]
     if any(option.choice.cost < 0.1 * solution.normal.cost for option in found):
-        return [option.proposal(solution) for option in _best(found, promise, _REFINED)]
+        return [option.proposal(solution) for option in _best(found, merit, _REFINED)]
     if len(dictionaries) > FEW_CURVES:  # while several can plainly gain a term, finer searches can wait
-        each = [option for options in singles for option in _best(options, promise, 1)]
-        if sum(promise(option.choice.cost, option.added) < 0.97 for option in each) > 1:
-            return _tuned(solution, each, promise)
+        each = [option for options in singles for option in _best(options, merit, 1)]
+        if sum(merit(option.choice.cost, option.added) < 0.97 for option in each) > 1:
+            return _tuned(solution, each, merit)
     groups = [found, [option for addition in additions for option in addition.options(Regression.pairs)]]
     for dictionary in dictionaries:
         terms = [term for term, _, _ in _places(solution, dictionary.shape)]
@@ -188,21 +188,23 @@ def improvements(solution: Solution, random: np.random.Generator, promise: Promi
             ]
             groups.append(_Exchange(solution, dictionary, dropped).options(*makers))
     # Coarse settings undersell an exchange most, so the best of every group is tuned, whatever its promise.
-    leaders = _best([option for group in groups for option in group], promise, _REFINED)
+    leaders = _best([option for group in groups for option in group], merit, _REFINED)
     return _tuned(
-        solution, dict.fromkeys([*leaders, *(o for g in groups for o in _best(g, promise, 1))]), promise
+        solution, dict.fromkeys([*leaders, *(o for g in groups for o in _best(g, merit, 1))]), merit
     )
 
 
-def fine_improvements(solution: Solution, random: np.random.Generator, promise: Promise) -> list[Proposal]:
+def fine_improvements(solution: Solution, random: np.random.Generator, merit: Merit) -> list[Proposal]:
     """Fast waves and rows of steps, which the usual grid is too coarse to see."""
-    solution, dictionaries = _probed(solution, random, FINE_NODES)
+    solution, dictionaries = _with_sensitivities(solution, random, FINE_NODES)
     additions = [_Exchange(solution, dictionary) for dictionary in dictionaries]
-    singles = _best([o for addition in additions for o in addition.options(Regression.singles)], promise, 2)
+    singles = _best([o for addition in additions for o in addition.options(Regression.singles)], merit, 2)
     rows = [
-        option.proposal(solution) for addition in additions for option in addition.options(Regression.combs)
+        option.proposal(solution)
+        for addition in additions
+        for option in addition.options(Regression.step_grids)
     ]
-    return _tuned(solution, singles, promise) + rows
+    return _tuned(solution, singles, merit) + rows
 
 
 def simplifications(solution: Solution) -> Iterator[Proposal]:
@@ -224,9 +226,9 @@ def simplifications(solution: Solution) -> Iterator[Proposal]:
                 or (term.mirrored and "kink" in term.activation)
             ):
                 changes.append((own[1:], _NONE, partial(_centred, at)))
-            for zeroed, idle, edit in changes:
+            for zeroed, held, edit in changes:
                 quadratic, inner = (
-                    Quadratic(solution, gram, rows, zeroed, idle),
+                    Quadratic(solution, gram, rows, zeroed, held),
                     np.concatenate([p[2] for p in places]),
                 )
                 # Where the prediction moves units too far to be believed, only amplitudes follow it.
@@ -237,4 +239,4 @@ def simplifications(solution: Solution) -> Iterator[Proposal]:
                     term_penalty(present, len(amplitudes)) - term_penalty(edit(present), len(amplitudes)),
                 )
                 if quadratic.is_feasible:
-                    yield Proposal(build, quadratic.cost, -fewer, f"{name} {at} {term} {len(idle)}")
+                    yield Proposal(build, quadratic.cost, -fewer, f"{name} {at} {term} {len(held)}")

@@ -9,7 +9,7 @@ import numpy as np
 from scipy.optimize import leastsq
 
 from ..solvers.problem import Solution
-from .dictionary import CandidateTerm, combs, setting_limits
+from .dictionary import CandidateTerm, setting_limits, step_grids
 from .sensitivities import TermSensitivities
 from .terms import Terms
 
@@ -17,32 +17,32 @@ from .terms import Terms
 class Quadratic:
     """`gram` is a reduced normal matrix, perhaps with hat columns.
 
-    `zeroed` weights go to zero, and `idle` ones stay.
-    `step` is where the weights then settle, and `cost` and `pull` are the cost and half-gradient there.
+    `zeroed` weights go to zero, and `held` ones stay.
+    `step` is where the weights then settle, and `cost` and `gradient` are the cost and half-gradient there.
     """
 
     def __init__(
-        self, solution: Solution, gram: np.ndarray, rows: np.ndarray, zeroed: np.ndarray, idle: np.ndarray
+        self, solution: Solution, gram: np.ndarray, rows: np.ndarray, zeroed: np.ndarray, held: np.ndarray
     ) -> None:
         space, size = solution.space, solution.space.size
         vector, weights = space.vector(solution.parameters), gram[:size, :size]
         free = (vector > space.low) & (vector < space.high)
-        free[zeroed] = free[idle] = False
+        free[zeroed] = free[held] = False
         scales = free / np.sqrt(
             np.abs(np.diag(weights)) + 1e-6 * abs(gram[-1, -1]) / space.scales(vector) ** 2 + 1e-300
         )
         # Multiplied by how far the stated values are missed, this gives the step that mends them.
-        self.mending = -scales[:, None] * np.linalg.pinv(rows * scales, 1e-9)
-        basis = (np.eye(size) + self.mending @ rows) * scales
+        self.correction = -scales[:, None] * np.linalg.pinv(rows * scales, 1e-9)
+        basis = (np.eye(size) + self.correction @ rows) * scales
         values, vectors = np.linalg.eigh(basis.T @ weights @ basis)
         # Directions of unit cost that keep the stated values.
         self.whitened = basis @ vectors / np.sqrt(np.maximum(values, 0) + 1e-10)
         step = np.zeros(size)
         step[zeroed] = -vector[zeroed]
-        step += self.mending @ (rows @ step)
+        step += self.correction @ (rows @ step)
         self.step = step - self.whitened @ (self.whitened.T @ (weights @ step + gram[:size, -1]))
-        self.pull = gram[:, :size] @ self.step + gram[:, -1]
-        self.cost = float(self.pull[-1] + self.pull[:size] @ self.step)
+        self.gradient = gram[:, :size] @ self.step + gram[:, -1]
+        self.cost = float(self.gradient[-1] + self.gradient[:size] @ self.step)
         self.is_feasible = bool(np.abs(rows @ self.step).max(initial=0) < 1e-6)
 
 
@@ -59,14 +59,14 @@ class Regression:
     """The cost `floor + |table @ u - target|²` of adding terms whose `TermSensitivities` are `u`."""
 
     def __init__(self, dictionary: TermSensitivities, base: Quadratic, ridge: float) -> None:
-        self._menu, self._base, self._ridge = dictionary, base, ridge
+        self._dictionary, self._base, self._ridge = dictionary, base, ridge
         size, count = len(base.step), len(dictionary.columns)
         used = np.concatenate([np.arange(size), dictionary.columns])
         gram = dictionary.gram[np.ix_(used, used)]
         lift = np.block(
             [
-                [np.zeros((size, count)), base.mending],
-                [np.eye(count), np.zeros((count, base.mending.shape[1]))],
+                [np.zeros((size, count)), base.correction],
+                [np.eye(count), np.zeros((count, base.correction.shape[1]))],
             ]
         )
         alone = lift.T @ gram @ lift
@@ -75,61 +75,63 @@ class Regression:
         values, vectors = np.linalg.eigh(lift.T @ gram @ lift)
         roots = np.sqrt(np.maximum(values, 0) + 1e-12 * values[-1] + 1e-300)
         self._table = roots[:, None] * vectors.T
-        self._target = -(base.pull[used] @ lift @ vectors) / roots
+        self._target = -(base.gradient[used] @ lift @ vectors) / roots
         columns = self._table @ dictionary.effects
-        novel = np.sum(columns**2, axis=0)
+        independent = np.sum(columns**2, axis=0)
         # A term that the others can mimic, up to the grid's own error, is no candidate.
-        usable = novel > 1e-6 * np.sum(dictionary.effects * (alone @ dictionary.effects), axis=0)
+        usable = independent > 1e-6 * np.sum(dictionary.effects * (alone @ dictionary.effects), axis=0)
         usable &= np.abs(dictionary.effects[:count]).max(axis=0) > 1e-6 * dictionary.shape.size
-        self._lengths = np.sqrt(np.where(usable, novel + ridge, np.inf))
+        self._lengths = np.sqrt(np.where(usable, independent + ridge, np.inf))
         self._columns = columns / self._lengths
-        self._pulls = self._target @ self._columns
+        self._projections = self._target @ self._columns
 
     @cached_property
     def _gains(self) -> np.ndarray:
-        return np.where(self._menu.signs * self._pulls >= 0, self._pulls**2, 0)
+        return np.where(self._dictionary.signs * self._projections >= 0, self._projections**2, 0)
 
-    def _choice(self, chosen: list[int], pulls: list[float], gain: float) -> Choice:
-        pairs = zip(chosen, pulls, strict=True)
-        terms = [self._menu.term(at, pull / self._lengths[at]) for at, pull in pairs]
-        effect = self._menu.effects[:, chosen] @ [weights[0] for _, weights in terms]
+    def _choice(self, chosen: list[int], projections: list[float], gain: float) -> Choice:
+        pairs = zip(chosen, projections, strict=True)
+        terms = [self._dictionary.term(at, projection / self._lengths[at]) for at, projection in pairs]
+        effect = self._dictionary.effects[:, chosen] @ [weights[0] for _, weights in terms]
         return Choice(terms, effect, self._base.cost - float(gain))
 
     def singles(self) -> Iterator[Choice]:
         """The best setting of each kind."""
-        for kind in np.unique(self._menu.kinds[self._gains > 0]):
-            best = int(np.argmax(self._gains * (self._menu.kinds == kind)))
-            yield self._choice([best], [self._pulls[best]], self._gains[best])
+        for kind in np.unique(self._dictionary.kinds[self._gains > 0]):
+            best = int(np.argmax(self._gains * (self._dictionary.kinds == kind)))
+            yield self._choice([best], [self._projections[best]], self._gains[best])
 
     def pairs(self) -> Iterator[Choice]:
         """The best two at each price: a dead zone's kinks help only together."""
-        dictionary = self._menu
+        dictionary = self._dictionary
         known = np.flatnonzero(np.isfinite(self._lengths) & dictionary.pairable)
         overlap = self._columns[:, known].T @ self._columns[:, known]
-        pulls, signs = self._pulls[known], dictionary.signs[known]
-        first = (pulls[:, None] - overlap * pulls) / np.where(np.abs(overlap) < 0.998, 1 - overlap**2, np.inf)
-        gains = first * pulls[:, None]
+        projections, signs = self._projections[known], dictionary.signs[known]
+        first = (projections[:, None] - overlap * projections) / np.where(
+            np.abs(overlap) < 0.998, 1 - overlap**2, np.inf
+        )
+        gains = first * projections[:, None]
         gains = gains + gains.T
         if signs.any():
             gains *= (signs[:, None] * first >= 0) & (signs * first.T >= 0)
         np.fill_diagonal(gains, 0)
-        prices = dictionary.sizes[known]
-        for cheap, dear in combinations_with_replacement(np.unique(prices), 2):
-            rows, columns = np.flatnonzero(prices == cheap), np.flatnonzero(prices == dear)
+        sizes = dictionary.sizes[known]
+        for small, large in combinations_with_replacement(np.unique(sizes), 2):
+            rows, columns = np.flatnonzero(sizes == small), np.flatnonzero(sizes == large)
             row, column = divmod(int(gains[rows][:, columns].argmax()), len(columns))
             i, j = rows[row], columns[column]
             if gains[i, j] > 0:
                 yield self._choice([known[i], known[j]], [first[i, j], first[j, i]], gains[i, j])
 
-    def combs(self) -> Iterator[Choice]:
-        for comb in combs(self._menu.shape):
-            effects = self._menu.effects_of(comb)
-            misses, amplitudes = self._regress(effects)
+    def step_grids(self) -> Iterator[Choice]:
+        for step_grid in step_grids(self._dictionary.shape):
+            effects = self._dictionary.effects_of(step_grid)
+            residuals, amplitudes = self._regress(effects)
             terms = [
                 (candidate.term, [size, *candidate.inner[:, 0]])
-                for candidate, size in zip(comb, amplitudes, strict=True)
+                for candidate, size in zip(step_grid, amplitudes, strict=True)
             ]
-            yield Choice(terms, effects @ amplitudes, self._cost(misses))
+            yield Choice(terms, effects @ amplitudes, self._cost(residuals))
 
     def _regress(self, effects: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The misses and the best amplitudes for terms with these effects."""
@@ -139,19 +141,19 @@ class Regression:
         )
         return np.append(columns @ amplitudes - self._target, self._ridge**0.5 * amplitudes), amplitudes
 
-    def _cost(self, misses: np.ndarray) -> float:
-        return self._base.cost - float(self._target @ self._target - misses @ misses)
+    def _cost(self, residuals: np.ndarray) -> float:
+        return self._base.cost - float(self._target @ self._target - residuals @ residuals)
 
     def refined(self, choice: Choice) -> Choice:
         """With the units' centres and steepness tuned beyond the menu's coarse settings."""
         start, effects_of = (
             np.array([w for _, weights in choice.terms for w in weights[1:]]),
-            self._menu.effects_of,
+            self._dictionary.effects_of,
         )
         if not len(start):
             return choice
         terms = [term for term, _ in choice.terms]
-        limits = np.hstack([setting_limits(self._menu.shape, term) for term in terms])
+        limits = np.hstack([setting_limits(self._dictionary.shape, term) for term in terms])
         edges = list(pairwise(np.cumsum([0, *(term.size for term in terms)])))
 
         def fitted(inner: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -174,9 +176,9 @@ class Regression:
             full_output=True,
         )
         inner = inner_at(search[0])
-        misses, amplitudes, effects = fitted(inner)
-        cost = self._cost(misses)
-        if cost >= choice.cost or np.any(self._menu.shape.record.unit_trend * amplitudes < 0):
+        residuals, amplitudes, effects = fitted(inner)
+        cost = self._cost(residuals)
+        if cost >= choice.cost or np.any(self._dictionary.shape.record.unit_trend * amplitudes < 0):
             return choice
         tuned = [
             (term, [size, *inner[a:b]]) for term, size, (a, b) in zip(terms, amplitudes, edges, strict=True)

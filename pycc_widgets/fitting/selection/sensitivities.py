@@ -19,8 +19,7 @@ from ...model.terms import Power, Term
 from ..solvers.perturbations import Basis
 from ..solvers.problem import Solution
 from ..solvers.space import ParameterSpace
-from .dictionary import CandidateTerm, candidates
-from .multivariate import multivariate_candidates
+from .dictionary import CandidateTerm, candidates, multivariate_candidates
 
 NODES, FINE_NODES = 90, 400
 _PAIRED_SETTINGS, _MOST_PAIRED = 55, 600
@@ -74,7 +73,7 @@ class TermSensitivities:
         return np.concatenate([np.arange(count) % -(-count // most) == 0 for count in counts])
 
 
-def responses(
+def term_sensitivities(
     solution: Solution, samples: dict[str, np.ndarray], random: np.random.Generator, count: int
 ) -> Iterator[TermSensitivities]:
     parameters, space = solution.parameters, solution.space

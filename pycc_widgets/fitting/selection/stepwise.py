@@ -9,7 +9,7 @@ import numpy as np
 from ..runtime import Budget, relayed
 from ..solvers.levenberg_marquardt import levenberg_marquardt
 from ..solvers.problem import Solution, Steps, solution_at
-from .proposals import FEW_CURVES, Promise, Proposal, fine_improvements, improvements, simplifications
+from .proposals import FEW_CURVES, Merit, Proposal, fine_improvements, improvements, simplifications
 from .terms import complexity
 
 # Residuals this far below the signal are not worth another term.
@@ -188,7 +188,7 @@ def _best_change(
 def _ranked(
     solution: Solution,
     random: np.random.Generator,
-    propose: Callable[[Solution, np.random.Generator, Promise], list[Proposal]],
+    propose: Callable[[Solution, np.random.Generator, Merit], list[Proposal]],
 ) -> list[tuple[float, Proposal]]:
     """Proposals by their predicted cost over their price."""
     cost = solution.normal.cost

@@ -15,23 +15,23 @@ from ...model.record import Condition, slope_at
 from ...model.shape import Shape
 from .autodiff import weight_jacobian
 
-_ROUNDING, _GRAZE = 2e-15, 1e-12
+_ROUNDING, _FEASIBILITY = 2e-15, 1e-12
 
 
 @dataclass(frozen=True, eq=False)
-class _Bound:
+class _Constraint:
     """A condition on one curve, whose weights lie at `places` in the vector."""
 
     shape: Shape
     places: np.ndarray
     condition: Condition
 
-    def miss(self, vector: np.ndarray) -> float:
+    def violation(self, vector: np.ndarray) -> float:
         """How far the condition is from equality; zero within rounding."""
         weights, condition = vector[self.places], self.condition
         with np.errstate(all="ignore"):
             values = self.shape.core(NUMPY, list(condition.points.T), weights) + 0 * condition.factors
-        miss = float(condition.factors @ values - condition.target)
+        violation = float(condition.factors @ values - condition.target)
         parts = (
             1.0
             if self.shape.family is None
@@ -40,10 +40,10 @@ class _Bound:
         # A formula may magnify the rounding of its argument, as a fast sine does.
         parts *= 100 if self.shape.family is None and self.shape.record.period else 1
         rounding = _ROUNDING * np.abs(condition.factors) @ (np.abs(values) + parts * self.shape.size)
-        return 0.0 if abs(miss) <= rounding else miss / self.shape.size
+        return 0.0 if abs(violation) <= rounding else violation / self.shape.size
 
     def row(self, vector: np.ndarray) -> np.ndarray:
-        """The gradient of `miss`."""
+        """The gradient of `violation`."""
         row, (points, factors) = np.zeros(len(vector)), (self.condition.points, self.condition.factors)
         slopes = weight_jacobian(self.shape, points, vector[self.places]) / self.shape.size
         # What is left of terms that cancel is rounding, not a direction.
@@ -52,7 +52,7 @@ class _Bound:
         return row
 
 
-class Conditions:
+class Constraints:
     def __init__(self, model: Model, index: np.ndarray, size: int) -> None:
         self._size = size
         self._functionals: dict[str, tuple[np.ndarray, np.ndarray]] = {}
@@ -62,14 +62,14 @@ class Conditions:
             for places in _distinct(index[:, model.slots[name]])
         ]
         self._equalities = [
-            _Bound(shape, places, condition)
+            _Constraint(shape, places, condition)
             for shape, places in curves
             for condition in shape.record.conditions(shape.reach)
             if not (shape.family and shape.record.parity == -1 and not condition.points.any())
         ]
-        self._guarded = [(shape, places) for shape, places in curves if is_guarded(shape)]
+        self._shaped = [(shape, places) for shape, places in curves if has_shape_constraints(shape)]
 
-    def _rows(self, bounds: list[_Bound], vector: np.ndarray) -> np.ndarray:
+    def _rows(self, bounds: list[_Constraint], vector: np.ndarray) -> np.ndarray:
         return np.array([bound.row(vector) for bound in bounds]).reshape(len(bounds), self._size)
 
     def equalities(self, vector: np.ndarray) -> np.ndarray:
@@ -86,23 +86,27 @@ class Conditions:
             self._functionals[name] = points, block_diag(*blocks) / shape.size
         return self._functionals[name]
 
-    def _tightest(self, vector: np.ndarray) -> list[_Bound]:
-        return [_Bound(s, places, c) for s, places in self._guarded for c in tight_spots(s, vector[places])]
+    def _nearly_active(self, vector: np.ndarray) -> list[_Constraint]:
+        return [
+            _Constraint(s, places, c)
+            for s, places in self._shaped
+            for c in shape_constraints(s, vector[places])
+        ]
 
     def inequalities(
-        self, vector: np.ndarray, bounds: list[_Bound] | None = None
+        self, vector: np.ndarray, bounds: list[_Constraint] | None = None
     ) -> tuple[np.ndarray, np.ndarray]:
         """Rows and slacks such that `rows @ step + slacks >= 0` keeps the signs and trends."""
-        bounds = self._tightest(vector) if bounds is None else bounds
-        return self._rows(bounds, vector), np.array([bound.miss(vector) for bound in bounds])
+        bounds = self._nearly_active(vector) if bounds is None else bounds
+        return self._rows(bounds, vector), np.array([bound.violation(vector) for bound in bounds])
 
-    def misses(self, vector: np.ndarray) -> np.ndarray:
+    def violations(self, vector: np.ndarray) -> np.ndarray:
         """Of the equalities."""
-        return np.array([bound.miss(vector) for bound in self._equalities])
+        return np.array([bound.violation(vector) for bound in self._equalities])
 
-    def broken(self, vector: np.ndarray) -> list[_Bound]:
+    def violated(self, vector: np.ndarray) -> list[_Constraint]:
         """Of the inequalities."""
-        return [bound for bound in self._tightest(vector) if bound.miss(vector) < -_GRAZE]
+        return [bound for bound in self._nearly_active(vector) if bound.violation(vector) < -_FEASIBILITY]
 
 
 def _distinct(places: np.ndarray) -> np.ndarray:
@@ -113,12 +117,12 @@ def _distinct(places: np.ndarray) -> np.ndarray:
 _FAR = np.geomspace(1.02, 100, 60)
 
 
-def is_guarded(shape: Shape) -> bool:
+def has_shape_constraints(shape: Shape) -> bool:
     record = shape.record
     return record.is_plain and len(shape.span) == 1 and bool(record.trend or record.sign)
 
 
-def tight_spots(shape: Shape, weights: np.ndarray) -> Iterator[Condition]:
+def shape_constraints(shape: Shape, weights: np.ndarray) -> Iterator[Condition]:
     """Conditions, each meant to be at least zero, at the places where they are closest to failing."""
     record, (low, high), reach = shape.record, shape.span[0], shape.reach[0]
     inside = np.linspace(low, high, 129)

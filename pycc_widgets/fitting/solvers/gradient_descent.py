@@ -13,7 +13,7 @@ from .space import ParameterSpace
 _LBFGS_ROUND = 5
 
 
-def descend(
+def gradient_descent(
     problem: Problem,
     start: Parameters,
     budget: Budget,

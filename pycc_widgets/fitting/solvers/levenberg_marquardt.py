@@ -6,8 +6,8 @@ import numpy as np
 
 from ..lazy_torch import torch
 from ..runtime import Budget
-from .problem import RELUCTANCE, Solution, Steps, solution_at
-from .projection import keeping, least_distance
+from .problem import MIN_CURVATURE, Solution, Steps, solution_at
+from .projection import least_distance, null_basis
 from .space import ParameterSpace
 
 # Residuals this far below the signal are rounding and integration error.
@@ -17,7 +17,7 @@ EXACT = 1e-9
 def free_directions(space: ParameterSpace, vector: np.ndarray, columns: np.ndarray) -> np.ndarray:
     """A basis (size, directions) of the steps that keep the stated values, scaled by `columns`."""
     basis = np.diag(columns)[:, space.movable]
-    return basis @ keeping(space.conditions.equalities(vector) @ basis)
+    return basis @ null_basis(space.conditions.equalities(vector) @ basis)
 
 
 def _constrained_step(gram: np.ndarray, rows: np.ndarray, slacks: np.ndarray) -> np.ndarray | None:
@@ -46,12 +46,12 @@ class _Stepper:
     def __init__(self, origin: Solution) -> None:
         self._origin, normal, space = origin, origin.normal, origin.space
         self._vector = vector = space.vector(origin.parameters)
-        stiffness = normal.stiffness + RELUCTANCE * normal.cost / space.scales(vector) ** 2
-        basis = free_directions(space, vector, (stiffness + 1e-300) ** -0.5)
+        curvature = normal.curvature + MIN_CURVATURE * normal.cost / space.scales(vector) ** 2
+        basis = free_directions(space, vector, (curvature + 1e-300) ** -0.5)
         self._lift = np.zeros((space.size + 1, basis.shape[1] + 1))
         self._lift[:-1, :-1], self._lift[-1, -1] = basis, 1
-        guards, slacks = space.conditions.inequalities(vector)
-        rows = np.vstack([basis, -basis, guards @ basis])
+        gradients, slacks = space.conditions.inequalities(vector)
+        rows = np.vstack([basis, -basis, gradients @ basis])
         slacks = np.concatenate([vector - space.low, space.high - vector, np.maximum(slacks, 0)])
         binding = np.isfinite(slacks) & rows.any(axis=1)
         self._rows, self._slacks = rows[binding], slacks[binding]

@@ -64,12 +64,12 @@ class NormalEquations:
         return float(self.gram[-1, -1])
 
     @property
-    def stiffness(self) -> np.ndarray:
+    def curvature(self) -> np.ndarray:
         """The curvature along each weight, by which its steps are damped."""
         return np.diag(self.gram)[:-1]
 
     @property
-    def node_stiffness(self) -> np.ndarray | float:
+    def node_curvature(self) -> np.ndarray | float:
         assert self.bands is not None
         return self.bands[0]
 
@@ -78,7 +78,7 @@ class NormalEquations:
         if self.bands is None or self.coupling is None or self.node_scales is None:
             return self.gram, np.zeros((0, len(self.gram)))
         bands = self.bands.copy()
-        reluctance = self.node_stiffness + RELUCTANCE * self.cost / self.node_scales**2
+        reluctance = self.node_curvature + MIN_CURVATURE * self.cost / self.node_scales**2
         bands[0] += damping * reluctance + 1e-13 * bands[0]
         solved = solveh_banded(bands[: bands.shape[1]], self.coupling, lower=True, check_finite=False)
         return self.gram - self.coupling.T @ solved, -solved
@@ -112,7 +112,7 @@ class NormalEquations:
 
 
 # Moving a weight by its natural scale is damped at least as if it cost this many times the present cost.
-RELUCTANCE = 30.0
+MIN_CURVATURE = 30.0
 
 
 @dataclass(frozen=True, eq=False)

@@ -24,14 +24,14 @@ def least_distance(rows: np.ndarray, slacks: np.ndarray) -> np.ndarray | None:
     return -unit * left[:-1] / left[-1] if left[-1] < -1e-14 else None
 
 
-def keeping(rows: np.ndarray) -> np.ndarray:
+def null_basis(rows: np.ndarray) -> np.ndarray:
     """An orthonormal basis of the steps that leave these equalities as they are."""
     lengths = np.linalg.norm(rows, axis=1, keepdims=True)
     return null_space(rows / np.where(lengths > 0, lengths, 1), 1e-9) if rows.any() else np.eye(rows.shape[1])
 
 
-def mending(rows: np.ndarray, misses: np.ndarray) -> np.ndarray:
+def least_norm(rows: np.ndarray, violations: np.ndarray) -> np.ndarray:
     """The shortest step that cancels these misses of equalities, as far as any can."""
     lengths = np.linalg.norm(rows, axis=1)
     lengths[lengths == 0] = 1
-    return -np.linalg.lstsq(rows / lengths[:, None], misses / lengths, rcond=1e-10)[0]
+    return -np.linalg.lstsq(rows / lengths[:, None], violations / lengths, rcond=1e-10)[0]

@@ -7,9 +7,9 @@ import numpy as np
 
 from ...model.model import Model
 from ..prepare.setup import Setup
-from .constraints import Conditions
+from .constraints import Constraints
 from .parameters import Parameters
-from .projection import keeping, least_distance, mending
+from .projection import least_distance, least_norm, null_basis
 
 
 class ParameterSpace:
@@ -34,7 +34,7 @@ class ParameterSpace:
         self.size = model.size + extra.size
         self.low, self.high, self.scale = (self._spread(values) for values in (*limits, scale))
         self.movable = self._spread(~np.isin(np.arange(model.size), list(frozen))).astype(bool)
-        self.conditions = Conditions(model, self.index, self.size)
+        self.conditions = Constraints(model, self.index, self.size)
 
     def _spread(self, weights: np.ndarray) -> np.ndarray:
         vector = np.empty(self.size)
@@ -65,27 +65,27 @@ class ParameterSpace:
             vector = np.where(np.abs(vector - bound) < 1e-10 * self.scales(vector), bound, vector)
         cuts: list = []
         for _ in range(60):
-            misses, broken = self.conditions.misses(vector), self.conditions.broken(vector)
-            if not misses.any() and not broken:
+            violations, violated = self.conditions.violations(vector), self.conditions.violated(vector)
+            if not violations.any() and not violated:
                 return replace(parameters, weights=vector[self.index])
-            cuts = [*cuts[-12:], *broken]
-            step = self._mend(vector, misses, cuts)
+            cuts = [*cuts[-12:], *violated]
+            step = self._newton_step(vector, violations, cuts)
             if step is None:
                 break
             step /= max(1.0, np.abs(step / self.scales(vector)).max())  # far off, the linearisation misleads
             vector = np.clip(vector + step, self.low, self.high)
         return None
 
-    def _mend(self, vector: np.ndarray, misses: np.ndarray, cuts: list) -> np.ndarray | None:
+    def _newton_step(self, vector: np.ndarray, violations: np.ndarray, cuts: list) -> np.ndarray | None:
         scales, rows = self.scales(vector) * self.movable, self.conditions.equalities(vector)
-        guards, slacks = self.conditions.inequalities(vector, cuts)
-        if not all(np.isfinite(part).all() for part in (rows, misses, guards, slacks)):
+        gradients, slacks = self.conditions.inequalities(vector, cuts)
+        if not all(np.isfinite(part).all() for part in (rows, violations, gradients, slacks)):
             return None
         while True:  # weights that would leave their bounds stay on them
-            step = scales * mending(rows * scales, misses)
+            step = scales * least_norm(rows * scales, violations)
             if cuts:
-                basis = scales[:, None] * keeping(rows * scales)
-                inward = least_distance(guards @ basis, slacks + guards @ step)
+                basis = scales[:, None] * null_basis(rows * scales)
+                inward = least_distance(gradients @ basis, slacks + gradients @ step)
                 if inward is None:
                     return None
                 step += basis @ inward

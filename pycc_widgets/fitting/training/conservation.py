@@ -14,7 +14,7 @@ _SLACK, _STRICTNESS = 1e-3, (10.0, 100.0, 1000.0)
 _NEGLIGIBLE = 0.01
 
 
-def loosened(solution: Solution) -> Solution:
+def relax_conservation(solution: Solution) -> Solution:
     """For judging formulas. A law's own free curve, as a potential is, would lend them its flaws."""
     system = solution.problem.setup.system
     acting = replace(system, conserved=()).curves
@@ -28,7 +28,7 @@ def loosened(solution: Solution) -> Solution:
     )
 
 
-def tightened(solution: Solution, budget: Budget, random: np.random.Generator) -> Steps[Solution]:
+def enforce_conservation(solution: Solution, budget: Budget, random: np.random.Generator) -> Steps[Solution]:
     """Laws weigh like the data at first: a strict one bars any term that needs a twin in another curve."""
     for strictness in _STRICTNESS if solution.problem.setup.system.conserved else ():
         problem = solution.problem

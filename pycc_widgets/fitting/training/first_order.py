@@ -12,14 +12,13 @@ from ..prepare.setup import Setup
 from ..result import Fit, fit_at, fit_of, status_of
 from ..runtime import Budget
 from ..settings import FitSettings
-from ..solvers.gradient_descent import descend
+from ..solvers.gradient_descent import gradient_descent
 from ..solvers.parameters import Parameters
 from ..solvers.problem import Problem, Steps, solution_at
 from ..solvers.space import ParameterSpace
 from .continuation import USUAL, placed, segmented
 from .multistart import best_start
-from .pinn import initial_paths
-from .pinn_weights import posed
+from .pinn import initial_paths, pinn_problem
 from .second_order import derivative_starts, with_networks
 
 _NETWORK_ROWS = 4000
@@ -27,7 +26,7 @@ _NETWORK_ROWS = 4000
 _FIXED_UNITS = 6
 
 
-def by_descent(
+def fit_first_order(
     setup: Setup, settings: FitSettings, budget: Budget, random: np.random.Generator
 ) -> Steps[Fit]:
     """First-order optimisers cannot search for terms, so every curve has a fixed size."""
@@ -41,7 +40,7 @@ def by_descent(
 
     def run(problem: Problem, parameters: Parameters) -> Steps[tuple[Parameters, bool]]:
         for optimizer in optimizers:
-            parameters, converged = yield from descend(
+            parameters, converged = yield from gradient_descent(
                 problem, parameters, budget, optimizer, share, settings.learning_rate
             )
         return parameters, converged
@@ -58,7 +57,7 @@ def by_descent(
         problem = replace(sampled, device=settings.device if is_large else "cpu")
         parameters, converged = yield from run(problem, parameters)
     if is_informed and (problem is None or not budget.spent):
-        posing, parameters = posed(setup, setup.runs, parameters, paths_known, settings, random)
+        posing, parameters = pinn_problem(setup, setup.runs, parameters, paths_known, settings, random)
         problem = replace(posing, device=settings.device if is_large or settings.is_deep else "cpu")
         parameters, converged = yield from run(problem, parameters)
     if shoots and (problem is None or not budget.spent):

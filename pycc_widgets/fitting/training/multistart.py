@@ -9,7 +9,7 @@ import numpy as np
 from ...errors import FitError
 from ..estimators.multiple_shooting import GROSS, ShootingProblem
 from ..estimators.segments import seeded, smoothed_paths
-from ..initial.parameters import drawn
+from ..initial.parameters import perturbed_at_random
 from ..prepare.observations import Run
 from ..prepare.setup import Setup
 from ..runtime import Budget, run_to_end
@@ -21,14 +21,14 @@ from ..solvers.space import ParameterSpace
 from .continuation import SHORT, USUAL, hidden_start, lengthen, placed, segmented, whitening_below
 
 _ROUNDS, _DRAWS = 4, 4
-_EVIDENCE = 150
+_MOST_SAMPLES = 150
 # How far a draw's scalars may move at first: not far, to any size of the sign that the user wrote, or freely.
-_LEEWAYS = (5.0, 1000.0, None)
+_RANGES = (5.0, 1000.0, None)
 
 
 def best_start(
     setup: Setup,
-    states: Sequence[Parameters],
+    initial: Sequence[Parameters],
     runs: Sequence[Run],
     budget: Budget,
     random: np.random.Generator,
@@ -37,12 +37,14 @@ def best_start(
     best = None
     for time_scales in () if setup.hidden else (USUAL, SHORT):
         problem = segmented(setup, runs, time_scales)
-        starts = [found for parameters in states if (found := placed(problem, parameters))]
+        starts = [found for parameters in initial if (found := placed(problem, parameters))]
         for start in sorted(starts, key=lambda one: one.normal.cost)[:4]:
             added = 0 if best is None else start.space.size - best.space.size
             # Terms from estimated derivatives are hard to shed, and missing ones easy to add.
             target = (
-                np.inf if best is None else price(best, added, min(best.normal.effective_count, _EVIDENCE))
+                np.inf
+                if best is None
+                else price(best, added, min(best.normal.effective_count, _MOST_SAMPLES))
             )
             if best is None or (start.normal.cost < 30 * target and best.normal.correlation > 0.05):
                 found = yield from levenberg_marquardt(start, budget, 8, 1.0, target)
@@ -51,7 +53,7 @@ def best_start(
             return reweighted(best)
     return (
         yield from _best_draw(
-            setup, min(states, key=lambda parameters: parameters.model.size), runs, budget.aside(), random
+            setup, min(initial, key=lambda parameters: parameters.model.size), runs, budget.aside(), random
         )
     )
 
@@ -70,16 +72,16 @@ def _best_draw(
     best, idle = None, 0
     for count in range(_ROUNDS):
         idle += 1
-        for problem, leeway in product(problems, _LEEWAYS):
+        for problem, factor in product(problems, _RANGES):
             centre, width = (best.parameters, 0.5) if best and count % 2 else (parameters, 1.0)
-            draws = _draws(problem, centre, width, leeway, random, budget)
+            draws = _draws(problem, centre, width, factor, random, budget)
             if (draw := min(draws, key=lambda one: one.normal.cost, default=None)) is None:
                 continue
             found = run_to_end(levenberg_marquardt(draw, budget, 20, 1.0))
             if best is None or found.misfit < 1.5 * best.misfit:
                 found = replace(found, space=ParameterSpace(setup, parameters.model))
                 found = run_to_end(lengthen(run_to_end(settle(found, budget, 25, 1.0)), budget))
-            if best is None or _standing(found) < 0.99 * _standing(best):
+            if best is None or _penalised_misfit(found) < 0.99 * _penalised_misfit(best):
                 best, idle = found, 0
                 yield best.step
             if budget.spent or best.normal.correlation < 0.2 or best.misfit < 1e-4:
@@ -98,7 +100,7 @@ def _draws(
     problem: ShootingProblem,
     centre: Parameters,
     width: float,
-    leeway: float | None,
+    factor: float | None,
     random: np.random.Generator,
     budget: Budget,
 ) -> Iterator[Solution]:
@@ -106,14 +108,14 @@ def _draws(
     setup = problem.setup
     paths_known, hidden = smoothed_paths(setup), centre.nodes[0] if len(centre.nodes) else hidden_start(setup)
     for count in range(_DRAWS):
-        scatter = width * (count > 0 or leeway != _LEEWAYS[0])
+        scatter = width * (count > 0 or factor != _RANGES[0])
         parameters, start = (
-            drawn(setup, centre, random, scatter),
+            perturbed_at_random(setup, centre, random, scatter),
             hidden * 10 ** (scatter * random.uniform(-1, 1, len(hidden))),
         )
         space = ParameterSpace(setup, parameters.model)
-        if leeway:
-            space.keep_near(parameters, leeway)
+        if factor:
+            space.keep_near(parameters, factor)
         found = solution_at(problem, seeded(problem, parameters, paths_known, start), space)
         if found is not None:
             yield run_to_end(levenberg_marquardt(found, budget, 5, 1.0))
@@ -121,6 +123,6 @@ def _draws(
                 return
 
 
-def _standing(solution: Solution) -> float:
+def _penalised_misfit(solution: Solution) -> float:
     """Each join is a fresh start that flatters the misfit."""
     return solution.misfit * len(solution.parameters.nodes) ** 0.5

@@ -1,12 +1,21 @@
 """The course of a physics-informed fit by Levenberg-Marquardt."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
+from scipy.linalg import LinAlgError, cholesky_banded
 
 from ...errors import FitError
-from ..estimators.segments import PathEstimate, excerpts, fitted_paths, smoothed_paths
+from ...model.backends import NUMPY
+from ...model.limits import check_count
+from ...model.sentences import MAX_WEIGHTS
+from ...simulation.integrator import known_along
+from ..estimators.pinn.collocation import Layout
+from ..estimators.pinn.losses import PinnProblem
+from ..estimators.segments import PathEstimate, excerpts, fitted_paths, interpolated, smoothed_paths
 from ..prepare.observations import Run
 from ..prepare.setup import Setup
 from ..runtime import Budget
@@ -16,35 +25,34 @@ from ..solvers.parameters import Parameters
 from ..solvers.problem import Solution, Steps, motion_of, solution_at
 from .input_choices import choose_holds, choose_spikes
 from .multistart import best_start
-from .pinn_weights import balanced, pinn_of, posed
 from .refinement import distrust_outliers
 
 _FINEST = 4
 
 
 def initial_paths(
-    setup: Setup, states: Sequence[Parameters], budget: Budget, random: np.random.Generator
+    setup: Setup, initial: Sequence[Parameters], budget: Budget, random: np.random.Generator
 ) -> Steps[tuple[Sequence[Parameters], list[PathEstimate]]]:
     """What the trajectory networks start from. No sample guides a hidden state, so a simulation does."""
     if not setup.hidden:
-        return states, smoothed_paths(setup)
-    start = yield from best_start(setup, states, setup.runs, budget, random)
+        return initial, smoothed_paths(setup)
+    start = yield from best_start(setup, initial, setup.runs, budget, random)
     return [start.parameters], fitted_paths(motion_of(start), start.parameters)
 
 
-def informed(
+def fit_pinn(
     setup: Setup,
-    states: Sequence[Parameters],
+    initial: Sequence[Parameters],
     settings: FitSettings,
     budget: Budget,
     random: np.random.Generator,
 ) -> Steps[Solution]:
-    """`states` are rival starts."""
-    states, paths_known = yield from initial_paths(setup, states, budget, random)
+    """`initial` are rival starts."""
+    initial, paths_known = yield from initial_paths(setup, initial, budget, random)
     runs = setup.runs if settings.trajectory_layers or settings.collocation else excerpts(setup)
-    problem, first = posed(setup, runs, states[0], paths_known, settings, random)
+    problem, first = pinn_problem(setup, runs, initial[0], paths_known, settings, random)
     solution = None
-    for parameters in states[:3]:
+    for parameters in initial[:3]:
         if (start := solution_at(problem, replace(parameters, nodes=first.nodes))) is not None:
             found = yield from settle(start, budget, 4, 3.0)
             rival = solution and solution_at(solution.problem, found.parameters, found.space)
@@ -58,32 +66,34 @@ def informed(
     def moved(solution: Solution, runs: Sequence[Run], fineness: float) -> Solution | None:
         old = pinn_of(solution)
         known = fitted_paths(old, solution.parameters) if runs is old.runs else paths_known
-        new, parameters = posed(old.setup, runs, solution.parameters, known, settings, random, fineness)
-        return solution_at(replace(new, noise=old.noise, memory=old.memory), parameters)
+        new, parameters = pinn_problem(
+            old.setup, runs, solution.parameters, known, settings, random, fineness
+        )
+        return solution_at(replace(new, noise=old.noise, horizon=old.horizon), parameters)
 
-    def weighed(solution: Solution) -> Steps[Solution]:
+    def tuned(solution: Solution) -> Steps[Solution]:
         """Too few units cannot meet the equations, which looks like a wrong model; so more are tried."""
         if settings.loss_weights:
             return solution
-        solution = yield from balanced(solution, budget)
+        solution = yield from tune_horizon(solution, budget)
         while not (settings.trajectory_layers or budget.spent) and _may_be_coarse(solution):
             coarse = pinn_of(solution)
             finer = moved(solution, coarse.runs, 2 * coarse.fineness)
-            finer = finer and (yield from balanced((yield from settle(finer, budget)), budget))
-            if finer is None or pinn_of(finer).memory <= coarse.memory:
+            finer = finer and (yield from tune_horizon((yield from settle(finer, budget)), budget))
+            if finer is None or pinn_of(finer).horizon <= coarse.horizon:
                 break
             solution = finer
         return solution
 
     solution = yield from distrust_outliers((yield from settle(solution, budget)), budget)
-    solution = yield from weighed(choose_spikes(solution, budget))
+    solution = yield from tuned(choose_spikes(solution, budget))
     for _ in range(4):
         before = solution
         solution = yield from grow((yield from prune(solution, budget)), budget, random)
         if (solution := choose_holds(solution, budget)) is before:
             break
-        memory, solution = pinn_of(solution).memory, (yield from weighed(solution))
-        if pinn_of(solution).memory == memory:
+        horizon, solution = pinn_of(solution).horizon, (yield from tuned(solution))
+        if pinn_of(solution).horizon == horizon:
             break
     if runs is not setup.runs and not budget.stopped:
         excerpt = pinn_of(solution)
@@ -94,4 +104,133 @@ def informed(
 def _may_be_coarse(solution: Solution) -> bool:
     problem = pinn_of(solution)
     time_scales = max(np.ptp(run.times) for run in problem.runs) / problem.setup.time_scale
-    return problem.memory < time_scales and problem.fineness < _FINEST and solution.misfit > 10 * ENOUGH
+    return problem.horizon < time_scales and problem.fineness < _FINEST and solution.misfit > 10 * ENOUGH
+
+
+_HORIZON_FACTOR = 4.0
+# Past this the equations hold so tightly that nothing changes but the rounding.
+_HORIZONS = (1e-3, 300.0)
+
+
+def pinn_problem(
+    setup: Setup,
+    runs: Sequence[Run],
+    parameters: Parameters,
+    paths_known: Sequence[PathEstimate],
+    settings: FitSettings,
+    random: np.random.Generator,
+    fineness: float = 1.0,
+) -> tuple[PinnProblem, Parameters]:
+    """The problem, and the state with trajectory networks that follow the guides."""
+    system, rows = setup.system, sum(len(run.rows) for run in runs)
+    if layers := settings.trajectory_layers:
+        size = len(runs) * (sum(map(math.prod, pairwise(layers))) + layers[-1] * len(system.states))
+        check_count(size, MAX_WEIGHTS, "The trajectory networks of all runs and states", "weights")
+    at, layouts, nodes = [system.variables.index(name) for name, _ in system.states], [], []
+    for run in runs:
+        count = settings.collocation and max(settings.collocation * len(run.rows) // rows, 1)
+        layouts.append(Layout.over(setup, run, settings.trajectory_layers, count, fineness))
+        nodes.append(
+            layouts[-1].initial_weights(
+                _bridged(interpolated(run, run.rows, paths_known, len(system.variables))[:, at]), random
+            )
+        )
+    needed = sum(len(layout.network.edges) - 1 for layout in layouts)
+    if settings.collocation and len(settings.trajectory_layers or ()) == 1 and settings.collocation < needed:
+        raise FitError(f"This network needs at least {needed:,} collocation points, or fewer units.")
+    spread = setup.observations.spread()
+    data, equations, start = settings.loss_weights or (1.0, 1.0, 1 / rows)
+    problem = PinnProblem(
+        setup,
+        spread,
+        0.1 * spread,
+        tuple(runs),
+        tuple(layouts),
+        np.ones(len(at)),
+        (equations / data) ** 0.5,
+        (start * rows / data) ** 0.5,
+        fineness,
+    )
+    parameters = replace(parameters, nodes=np.concatenate(nodes)[:, None])
+    return replace(problem, sizes=_residual_sizes(problem, parameters)), parameters
+
+
+def _bridged(states: np.ndarray) -> np.ndarray:
+    rows = np.arange(len(states))
+    known = (np.isfinite(column) for column in states.T)
+    return np.column_stack(
+        [
+            np.interp(rows, rows[k], c[k]) if k.any() else 0.0 * rows
+            for c, k in zip(states.T, known, strict=True)
+        ]
+    )
+
+
+def _residual_sizes(problem: PinnProblem, parameters: Parameters) -> np.ndarray:
+    """What each equation is missed by when its highest derivative is off by its usual size."""
+    setup, run = problem.setup, problem.runs[0]
+    weights = parameters.for_recording(run.recording)
+    known, sizes = known_along(parameters.model, weights, run.experiment, problem.paths(parameters)[0]), []
+    for (name, order), residual in zip(setup.system.states, setup.system.dynamics, strict=True):
+        key, usual = name + "'" * order, setup.state_spreads[setup.system.variables.index(name)]
+        usual = usual / setup.time_scale**order
+        with np.errstate(all="ignore"):
+            before, after = (
+                parameters.model.evaluator(NUMPY, known | {key: known[key] + by}, weights)(residual)
+                for by in (0, usual)
+            )
+            sizes.append(np.nanmedian(np.abs(after - before)) or usual)
+    return np.array(sizes)
+
+
+def pinn_of(solution: Solution) -> PinnProblem:
+    assert isinstance(solution.problem, PinnProblem)
+    return solution.problem
+
+
+def _deviance(solution: Solution) -> float:
+    """Minus twice the log marginal likelihood, when the equations' residuals are a random disturbance."""
+    problem, normal = pinn_of(solution), solution.normal
+    assert normal.bands is not None
+    try:
+        volume = (
+            2
+            * np.log(
+                cholesky_banded(normal.bands * (1 + 1e-13 * np.eye(len(normal.bands), 1)), lower=True)[0]
+            ).sum()
+        )
+    except LinAlgError:
+        return np.inf
+    units = sum(layout.network.size for layout in problem.layouts) / len(problem.sizes)
+    bound = units - len(problem.runs) * np.array([order for _, order in problem.setup.system.states])
+    samples = np.isfinite(normal.stacked).sum(axis=0)
+    return float(
+        (normal.count - len(problem.runs) * len(problem.setup.system.variables))
+        * np.log(normal.cost + 1e-300)
+        + volume
+        + 2 * samples @ np.log(problem.noise)
+        - 2 * bound @ np.log(problem.equation_weights)
+    )
+
+
+def tune_horizon(solution: Solution, budget: Budget) -> Steps[Solution]:
+    """The equations weigh more, or else less, for as long as that makes the data more likely.
+
+    A true model on noisy data ends with equations that hold tightly; a wrong one leaves them slack.
+    """
+    for factor in (_HORIZON_FACTOR, 1 / _HORIZON_FACTOR):
+        first = solution
+        while (
+            not budget.spent and _HORIZONS[0] < (horizon := factor * pinn_of(solution).horizon) < _HORIZONS[1]
+        ):
+            trial = solution_at(
+                replace(pinn_of(solution), horizon=horizon), solution.parameters, solution.space
+            )
+            trial = trial and (yield from settle(trial, budget, 8, 1.0))
+            # Where the data can't tell, the skeleton is believed.
+            if trial is None or _deviance(trial) > _deviance(solution) + np.sign(factor - 1) * 10:
+                break
+            solution = trial
+        if solution is not first:
+            break
+    return solution

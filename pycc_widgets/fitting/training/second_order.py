@@ -12,7 +12,7 @@ from ..selection.stepwise import finish, grow, prune, reweighted, settle
 from ..settings import FitSettings
 from ..solvers.parameters import Parameters
 from ..solvers.problem import Solution, Steps, solution_at
-from .pinn import informed
+from .pinn import fit_pinn
 from .shooting import shoot
 
 SEARCH_ROWS = 3000
@@ -48,7 +48,7 @@ def by_marquardt(
 ) -> Steps[Solution]:
     def with_motion(states: list[Parameters]) -> Steps[Solution]:
         if method == "pinn":
-            return informed(setup, states, settings, budget, random)
+            return fit_pinn(setup, states, settings, budget, random)
         return shoot(setup, states, budget, random)
 
     parameters, method = with_networks(initial_parameters(setup), random), settings.method

@@ -26,8 +26,8 @@ from ..settings import FitSettings
 from ..solvers.autodiff import check_device
 from ..solvers.problem import Solution, Steps
 from ..solvers.space import ParameterSpace
-from .conservation import tightened
-from .first_order import by_descent
+from .conservation import enforce_conservation
+from .first_order import fit_first_order
 from .second_order import SEARCH_ROWS, by_marquardt, with_networks
 
 _STEPS, _FIRST_ORDER_STEPS = 3000, 2000
@@ -54,7 +54,7 @@ def train(
         _check(setup, settings, is_large=layered)
         if layered or settings.is_first_order:
             budget = Budget(settings.steps or _FIRST_ORDER_STEPS, settings.seconds, stop)
-            return (yield from by_descent(setup, settings, budget, random))
+            return (yield from fit_first_order(setup, settings, budget, random))
         budget = Budget(settings.steps or _STEPS, settings.seconds, stop)
         solution = yield from by_marquardt(setup, settings, budget, random)
         for _ in range(3):
@@ -63,7 +63,7 @@ def train(
                 break
             setup = set_up(system, assumed, recordings, 1.5 * unknown)
             solution = yield from by_marquardt(setup, settings, budget, random)
-        return fit_of((yield from tightened(solution, budget, random)), budget)
+        return fit_of((yield from enforce_conservation(solution, budget, random)), budget)
 
 
 def _quick_fit(

@@ -8,7 +8,17 @@ from operator import mul
 import numpy as np
 
 from ...model.backends import NUMPY
-from .normal_form import Factor, Formula, number, of_constant, power, pull_scale, single, total, variable
+from .normal_form import (
+    Factor,
+    Formula,
+    factor_out_scale,
+    number,
+    of_constant,
+    power,
+    single,
+    total,
+    variable,
+)
 
 ODD = ("sin", "tan", "tanh", "atan", "sinh")
 EVEN = ("cos", "cosh")
@@ -27,7 +37,7 @@ def apply(function: str, argument: Formula) -> Formula:
     if function == "exp" and not first.factors:
         return apply("exp", Formula((first,))) * apply("exp", Formula(tuple(others)))
     if function in _SCALE_FREE or (function == "log" and not first.factors):
-        scale, unit = pull_scale(argument, signed=function in ("abs", "sign"))
+        scale, unit = factor_out_scale(argument, signed=function in ("abs", "sign"))
         inner = _without_sign(function, unit) or single(Factor(function, unit))
         return apply(function, scale) + inner if function == "log" else apply(function, scale) * inner
     if function in ODD + EVEN:
@@ -49,7 +59,7 @@ def rebuild(formula: Formula, change: Callable[[Factor], Formula | None] = lambd
             return single(factor)
         inside = rebuild(factor.argument, change)
         if factor.function == "" and factor.power == 1 and len(inside.terms) > 1:
-            scale, unit = pull_scale(inside, signed=False)  # one library term, such as exp(a*x) - 1
+            scale, unit = factor_out_scale(inside, signed=False)  # one library term, such as exp(a*x) - 1
             return scale * single(factor._replace(argument=unit))
         return power(apply(factor.function, inside), factor.power, factor.free)
 

@@ -27,7 +27,7 @@ class Written:
 
 
 @dataclass(frozen=True, eq=False)
-class Wording:
+class Naming:
     """Constants are named a_f1, b_f1, …, passing over any name that is `taken`."""
 
     record: CurveRecord

@@ -145,7 +145,7 @@ def power(base: Formula, exponent: float, free: bool = False) -> Formula:
     if exponent == 1 and not free:
         return base
     whole = not free and float(exponent).is_integer()
-    scale, unit = pull_scale(base, signed=whole)
+    scale, unit = factor_out_scale(base, signed=whole)
     (sign, factors, _), *others = unit.terms
     if others or sign < 0 or (not whole and len(factors) > 1):
         factors = (Factor("", unit),)
@@ -174,7 +174,7 @@ def of_constant(function: Callable, constant: Formula, free: bool = False) -> Fo
     return number(value, free or any(term.free for term in constant.terms))
 
 
-def pull_scale(formula: Formula, signed: bool) -> tuple[Formula, Formula]:
+def factor_out_scale(formula: Formula, signed: bool) -> tuple[Formula, Formula]:
     """A number, and what remains when the first term's coefficient is ±1."""
     first, *others = formula.terms
     scale = first.coefficient if signed else abs(first.coefficient)

@@ -17,19 +17,19 @@ from .rounding import round_constants
 
 def candidates(findings: Findings, seeds: Sequence[Sequence[Formula]]) -> list[Candidate]:
     """Best first. `seeds` holds the formulas that each seed led to."""
-    evidence, kept, listed = findings.pool.evidence, list[Finding](), []
+    surrogate, kept, listed = findings.pool.surrogate, list[Finding](), []
     for finding in findings.ranked:
-        if any(same(finding.formula, better.formula, evidence) for better in kept):
+        if any(same(finding.formula, better.formula, surrogate) for better in kept):
             continue
         kept.append(finding)
         candidate = Candidate(
-            findings.wording.head,
+            findings.naming.head,
             finding.written.body,
             finding.fit.constants,
             findings.pool.size(finding.formula).complexity,
             finding.fit.solution.misfit,
             (findings.cost(kept[0]) - findings.cost(finding)) / 2,
-            recurrence(finding.formula, seeds, evidence),
+            recurrence(finding.formula, seeds, surrogate),
         )
         listed.append(replace(candidate, rounded=_rounded(findings, candidate, finding)))
     return listed
@@ -40,10 +40,10 @@ def provisional(findings: Findings, pool: Pool) -> list[Candidate]:
     entries, listed = shortlist(pool), []
     for entry in entries:
         with suppress(Unusable):
-            written = findings.wording.write(entry.formula)
-            loss = (entry.misfit / pool.evidence.signal) ** 0.5
+            written = findings.naming.write(entry.formula)
+            loss = (entry.misfit / pool.surrogate.signal) ** 0.5
             figures = entry.complexity, loss, (entries[0].cost - entry.cost) / 2
-            listed.append(Candidate(findings.wording.head, written.body, written.constants, *figures))
+            listed.append(Candidate(findings.naming.head, written.body, written.constants, *figures))
     return listed
 
 
@@ -54,7 +54,8 @@ def _rounded(findings: Findings, candidate: Candidate, finding: Finding) -> Cand
     variance = floored(finding.fit.solution) / findings.count
     rounding = round_constants(candidate.constants, variance * finding.fit.covariance)
     if not (
-        rounding.fixed and findings.pool.rules.admit(findings.wording.read(finding.written, rounding.values))
+        rounding.fixed
+        and findings.pool.constraints.admit(findings.naming.read(finding.written, rounding.values))
     ):
         return None
     added = rounding.rise * variance / signal(finding.fit.solution)

@@ -51,8 +51,8 @@ def refit(
     solution = yield from levenberg_marquardt(start, budget, steps, 0.1)
     space, vector = solution.space, solution.space.vector(solution.parameters)
     gram = solution.normal.reduced()[0][:-1, :-1]
-    stiffness = np.diag(gram) + 1e-12 * (1 + solution.normal.cost) / space.scales(vector) ** 2
-    basis = free_directions(space, vector, stiffness**-0.5)
+    curvature = np.diag(gram) + 1e-12 * (1 + solution.normal.cost) / space.scales(vector) ** 2
+    basis = free_directions(space, vector, curvature**-0.5)
     places = [solution.parameters.model.scalars.index(name) for name in constants]
     inverse = np.linalg.inv(basis.T @ gram @ basis + 1e-12 * np.eye(basis.shape[1]))
     fitted = dict(zip(constants, solution.parameters.weights[:, places].mean(axis=0).tolist(), strict=True))

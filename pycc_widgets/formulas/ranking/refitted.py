@@ -6,14 +6,14 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from ...fitting import Budget, Fit, Solution, Steps, complexity
-from ..algebra.naming import Wording, Written
+from ..algebra.naming import Naming, Written
 from ..algebra.neighbours import without_terms
 from ..algebra.normal_form import Formula, Unusable
 from ..search.pool import Entry, Pool
-from ..search.prior import strain
+from ..search.prior import constants_penalty
 from ..search.shortlist import main_terms
-from ..surrogate.evidence import RESOLUTION
 from ..surrogate.linearisation import independent, signal
+from ..surrogate.quadratic import RESOLUTION
 from .refit import Refit, continued, names_in_use, refit, regrown
 
 # A formula this far behind the best, in deviance, is shown for the front's sake and needs no polish.
@@ -39,8 +39,8 @@ class Findings:
 
     def __init__(self, fit: Fit, solution: Solution, pool: Pool) -> None:
         self._fit, self._trial, self.pool = continued(fit, solution), solution, pool
-        self._curve = pool.rules.record.name
-        self.wording = Wording(pool.rules.record, names_in_use(fit, self._curve), pool.evidence.scale)
+        self._curve = pool.constraints.record.name
+        self.naming = Naming(pool.constraints.record, names_in_use(fit, self._curve), pool.surrogate.scale)
         self.runs = len(solution.parameters.weights) if self._curve in fit.setup.assumed.varying else 1
         self._found: dict[str, Finding] = {}
         self.count = independent(solution.normal)
@@ -73,9 +73,9 @@ class Findings:
                 found = yield from self._refitted(entry.formula, budget, steps)
                 # Signs are written into the formula, so one that has changed is written anew.
                 for more in (2, 0) if self.runs == 1 else (steps,):
-                    if found and self.wording.write(found.formula).body != found.written.body:
+                    if found and self.naming.write(found.formula).body != found.written.body:
                         found = yield from self._refitted(found.formula, budget, more)
-                if found and self.pool.rules.admit(found.formula):
+                if found and self.pool.constraints.admit(found.formula):
                     self._found[entry.formula.shape] = min(found, known or found, key=self.cost)
                     self.count = self._worth()
 
@@ -83,7 +83,7 @@ class Findings:
         """Refit the best without each small correction, which may only mend a flaw of the linearisation."""
         trimmed = None
         while (best := self.best) is not None and best is not trimmed:
-            main, trimmed = main_terms(best.formula, self.pool.evidence), best
+            main, trimmed = main_terms(best.formula, self.pool.surrogate), best
             for term, rest in zip(best.formula.terms, without_terms(best.formula), strict=True):
                 entry = None if term.shape in main or rest.shape in self._found else self.pool.consider(rest)
                 if entry and self.pool.admits(entry):
@@ -94,7 +94,7 @@ class Findings:
 
     def _beside_fresh_curves(self, best: Finding, budget: Budget) -> Steps[None]:
         """A correction may also only suit terms that another free curve chose beside this one's noise."""
-        main, trial = main_terms(best.formula, self.pool.evidence), self._trial
+        main, trial = main_terms(best.formula, self.pool.surrogate), self._trial
         plain = self._found.get(Formula(tuple(t for t in best.formula.terms if t.shape in main)).shape, best)
         is_noise = 2 * self.count > trial.normal.count and trial.normal.count < _MOST_TO_REGROW
         are_free = any(shape.record.grows for shape in best.fit.solution.parameters.model.shapes)
@@ -104,19 +104,19 @@ class Findings:
         for shape, known in list(self._found.items()):
             if self.cost(known) <= self.cost(plain) and not budget.spent:
                 found = yield from self._refitted(known.formula, budget, 10, start)
-                if found and self.pool.rules.admit(found.formula):
+                if found and self.pool.constraints.admit(found.formula):
                     self._found[shape] = min(found, known, key=self.cost)
 
     def _refitted(
         self, formula: Formula, budget: Budget, steps: int, start: Fit | None = None
     ) -> Steps[Finding | None]:
-        written, best = self.wording.write(formula), self.closest
+        written, best = self.naming.write(formula), self.closest
         if start is None and best and self.matches_trial(best):
             start = continued(self._fit, best.fit.solution)
         fit = yield from refit(
             start or self._fit, self._curve, written.body, written.constants, budget, steps
         )
-        return Finding(self.wording.read(written, fit.constants), written, fit) if fit else None
+        return Finding(self.naming.read(written, fit.constants), written, fit) if fit else None
 
     def _worth(self) -> float:
         """How many independent measurements the data are worth in choosing among the formulas.
@@ -137,7 +137,7 @@ class Findings:
         # However little the data count for, a formula that misses the signal must not come first.
         misfit, least = (one.fit.solution.misfit for one in (finding, self.closest or finding))
         cost += HOPELESS * (misfit > max(_GROSS, 2 * least))
-        return cost + strain(finding.formula, self.pool.evidence.scaled)
+        return cost + constants_penalty(finding.formula, self.pool.surrogate.scaled)
 
 
 def floored(solution: Solution) -> float:

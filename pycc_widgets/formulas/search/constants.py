@@ -9,10 +9,10 @@ from scipy.optimize import leastsq
 from ...model.record import Condition
 from ..algebra.normal_form import Formula, Unusable
 from ..algebra.template import Array, Template
-from ..surrogate.evidence import Evidence
+from ..surrogate.quadratic import Surrogate
 
 # A stated value counts this many times more than all the data together.
-_FIRMNESS = 1e3
+_CONSTRAINT_WEIGHT = 1e3
 _STEPS = 12
 
 
@@ -22,11 +22,11 @@ class LeastSquares:
     `parts` holds a matrix and target for each run that has coefficients of its own. Formulas get their mean.
     """
 
-    def __init__(self, evidence: Evidence, conditions: Sequence[Condition]) -> None:
-        weight, runs = _FIRMNESS * np.linalg.norm(evidence.matrix), evidence.runs or (evidence,)
+    def __init__(self, surrogate: Surrogate, conditions: Sequence[Condition]) -> None:
+        weight, runs = _CONSTRAINT_WEIGHT * np.linalg.norm(surrogate.matrix), surrogate.runs or (surrogate,)
         rows = [weight * condition.factors for condition in conditions]
         values = [weight * condition.target for condition in conditions]
-        self.points = np.vstack([evidence.scaled, *(condition.points for condition in conditions)])
+        self.points = np.vstack([surrogate.scaled, *(condition.points for condition in conditions)])
         self.parts = [(block_diag(run.matrix, *rows), np.append(run.target, values)) for run in runs]
         self.rest = sum(run.rest for run in runs)
 

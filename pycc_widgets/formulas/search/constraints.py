@@ -11,40 +11,40 @@ from ...model.sentences import DEGREES, PointValue
 from ..algebra.functions import rebuild
 from ..algebra.normal_form import Factor, Formula, Term, Unusable, number, power, variable
 from ..algebra.template import Array, values
-from ..surrogate.evidence import Evidence
+from ..surrogate.quadratic import Surrogate
 
 _TOLERANCE = 1e-6
 
 
-class Rules:
+class FormulaConstraints:
     """Formulas and points are in the evidence's scaled arguments."""
 
-    def __init__(self, record: CurveRecord, evidence: Evidence) -> None:
-        self.record, self.evidence = record, evidence
+    def __init__(self, record: CurveRecord, surrogate: Surrogate) -> None:
+        self.record, self.surrogate = record, surrogate
 
     @cached_property
     def conditions(self) -> list[Condition]:
         """The stated values and slopes, which a formula's constants are made to meet."""
         stated = replace(self.record, parity=0, period=None, sign=None)
-        scale = self.evidence.scale
+        scale = self.surrogate.scale
         return [Condition(c.points / scale, c.factors, c.target) for c in stated.conditions(tuple(scale))]
 
     @cached_property
     def grid(self) -> Array:
         """The range, finely. With several arguments, the data's own points, as they fill no box."""
-        if self.evidence.points.shape[1] > 1:
-            return self.evidence.scaled
-        low, high = self.evidence.span[:, 0] / self.evidence.scale[0]
+        if self.surrogate.points.shape[1] > 1:
+            return self.surrogate.scaled
+        low, high = self.surrogate.span[:, 0] / self.surrogate.scale[0]
         return np.union1d(np.linspace(low, high, 601), [min(max(0.0, low), high)])[:, None]
 
     @cached_property
     def _signs(self) -> dict[Formula, Formula]:
         """Those of several arguments that keep one sign, with that sign."""
-        low, high = self.evidence.span
+        low, high = self.surrogate.span
         kept = np.flatnonzero((low >= 0) | (high <= 0)) if len(low) > 1 and not self.record.parity else ()
         return {variable(int(at)): number(1 if high[at] > 0 else -1, False) for at in kept}
 
-    def plainly(self, formula: Formula) -> Formula:
+    def simplified(self, formula: Formula) -> Formula:
         """Without an abs or sign that does nothing to the data, and would only make twins of a formula."""
 
         def plain(factor: Factor) -> Formula | None:
@@ -69,7 +69,7 @@ class Rules:
 
     def images(self, points: Array) -> list[Array]:
         """The points mirrored, and moved by a period, where the hypotheses speak of that."""
-        period = (self.record.period or 0.0) / self.evidence.scale[0]
+        period = (self.record.period or 0.0) / self.surrogate.scale[0]
         return [-points] * bool(self.record.parity) + [points + period] * bool(period)
 
     def admit(self, formula: Formula) -> bool:
@@ -77,7 +77,7 @@ class Rules:
         at = values(formula, grid)
         if not np.isfinite(at).all() or has_pole(formula, grid):
             return False
-        slack = _TOLERANCE * self.evidence.size
+        slack = _TOLERANCE * self.surrogate.size
         misses = (c.factors @ values(formula, c.points) - c.target for c in self.conditions)
         return bool(
             self.symmetric(at, [values(formula, image) for image in self.images(grid)])
@@ -91,9 +91,9 @@ class Rules:
 
     def _has_slope(self, formula: Formula, stated: PointValue) -> bool:
         """From both sides: a cusp or a tiny step can meet a central difference."""
-        scale = self.evidence.scale[0]
+        scale = self.surrogate.scale[0]
         sides = np.diff(values(formula, stated.point[0] / scale + np.array([[-1e-7], [0], [1e-7]]))) / 1e-7
-        return np.allclose(sides, stated.value * scale, rtol=1e-3, atol=1e-3 * self.evidence.size)
+        return np.allclose(sides, stated.value * scale, rtol=1e-3, atol=1e-3 * self.surrogate.size)
 
     def _dissipates(self, formula: Formula, at: Array, slack: float) -> bool:
         at_rest = values(formula, np.zeros((1, 1)))[0]

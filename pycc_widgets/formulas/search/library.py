@@ -12,7 +12,7 @@ from ..algebra.normal_form import Factor, Formula, Term, Unusable, number, singl
 from ..algebra.notation import from_node
 from ..algebra.template import Template
 from ..settings import SearchError
-from .constraints import Rules
+from .constraints import FormulaConstraints
 from .screening import is_wave, usable
 
 # Common constitutive terms; a and b are fitted. An argument of both signs also gets their odd and even forms.
@@ -39,19 +39,19 @@ _OF_DIFFERENCES = ("x", "x^2", "x^3", "x*abs(x)", "tanh(a*x)", "sin(a*x)")
 MAX_INNER = 3
 
 
-def default_terms(rules: Rules) -> list[Formula]:
+def default_terms(constraints: FormulaConstraints) -> list[Formula]:
     """The built-in library for this curve, in its scaled arguments."""
-    record, (low, high) = rules.record, rules.evidence.span
+    record, (low, high) = constraints.record, constraints.surrogate.span
     xs = variables(len(low))
     if len(xs) > 1:
-        terms = list(_of_several(rules))
+        terms = list(_of_several(constraints))
     else:
         x = xs[0] if high[0] > 0 else -xs[0]
         terms = [_term(parse_expression(text), {"x": x}) for text in TERMS]
         if low[0] < 0 < high[0] or record.parity:
             terms += [mirrored(term, odd) for odd in (True, False) for term in terms if not is_wave(term)]
         if record.period:
-            angle = number(2 * math.pi * rules.evidence.scale[0] / record.period, False) * xs[0]
+            angle = number(2 * math.pi * constraints.surrogate.scale[0] / record.period, False) * xs[0]
             terms += [apply(name, number(n, False) * angle) for n in range(1, 9) for name in ("sin", "cos")]
             terms += [apply(name, apply("sin", angle)) for name in ("abs", "sign")]
     return list({term.shape: term for term in map(_as_one_term, terms)}.values())
@@ -63,8 +63,8 @@ def factors(count: int) -> list[Formula]:
     return [_as_one_term(_term(node, {"x": x})) for x in variables(count) for node in nodes]
 
 
-def _of_several(rules: Rules) -> Iterator[Formula]:
-    scale = rules.evidence.scale
+def _of_several(constraints: FormulaConstraints) -> Iterator[Formula]:
+    scale = constraints.surrogate.scale
     xs, each = variables(len(scale)), factors(len(scale))
     for row in monomials(len(xs), 3 if len(xs) <= 6 else 2):
         yield math.prod((x**n for x, n in zip(xs, row, strict=True) if n), start=number(1))
@@ -75,15 +75,17 @@ def _of_several(rules: Rules) -> Iterator[Formula]:
     for node, (x, y) in itertools.product(map(parse_expression, _OF_PAIRS), itertools.permutations(xs, 2)):
         yield _term(node, {"x": x, "y": y})
     for one, other in itertools.combinations(range(len(xs)), 2):
-        if "t" not in (rules.record.arguments[at] for at in (one, other)):
+        if "t" not in (constraints.record.arguments[at] for at in (one, other)):
             difference = single(Factor("", xs[one] - number(scale[other] / scale[one], False) * xs[other]))
             yield from (_term(parse_expression(text), {"x": difference}) for text in _OF_DIFFERENCES)
 
 
-def user_terms(rules: Rules) -> list[Formula]:
+def user_terms(constraints: FormulaConstraints) -> list[Formula]:
     """The terms of `f is sparse with terms …`. A name that is not an argument is a constant to fit."""
-    record = rules.record
-    scaled = [number(scale, False) * variable(index) for index, scale in enumerate(rules.evidence.scale)]
+    record = constraints.record
+    scaled = [
+        number(scale, False) * variable(index) for index, scale in enumerate(constraints.surrogate.scale)
+    ]
     arguments = dict(zip(record.parameters, scaled, strict=True))
     if len(scaled) == 1:
         arguments = dict.fromkeys(("x", "v", "z"), scaled[0]) | arguments
@@ -100,8 +102,8 @@ def user_terms(rules: Rules) -> list[Formula]:
                 f"as in tanh(a*{record.parameters[0]})."
             )
         terms.append(term)
-    points = rules.evidence.scaled
-    if terms and not any(usable(Template(term), points, rules)[1].size for term in terms):
+    points = constraints.surrogate.scaled
+    if terms and not any(usable(Template(term), points, constraints)[1].size for term in terms):
         raise SearchError(
             f"None of the terms of {record.name} is defined over its range with its symmetry. Add one."
         )

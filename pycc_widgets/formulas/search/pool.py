@@ -16,12 +16,12 @@ from ..algebra.functions import rebuild
 from ..algebra.normal_form import Formula, Unusable
 from ..algebra.template import Template
 from ..settings import SearchSettings
-from ..surrogate.evidence import Evidence
+from ..surrogate.quadratic import Surrogate
 from .constants import LeastSquares
-from .constraints import Rules
+from .constraints import FormulaConstraints
 from .library import factors
-from .prior import Size, size_of, strain
-from .screening import Prospect, Screen
+from .prior import Size, constants_penalty, size_of
+from .screening import Screen, ScreenedTerm
 
 _BEAM = 3
 _ADDITIONS, _FACTORS = 6, 3
@@ -43,19 +43,24 @@ class Pool:
 
     def __init__(
         self,
-        rules: Rules,
+        constraints: FormulaConstraints,
         settings: SearchSettings,
         terms: Sequence[Formula],
         stop: threading.Event,
         *,
         fixed_terms: bool,
     ) -> None:
-        self.rules, self.settings, self.stop, self.fixed_terms = rules, settings, stop, fixed_terms
-        self.evidence: Evidence = rules.evidence
-        self.problem = LeastSquares(self.evidence, rules.conditions)
+        self.constraints, self.settings, self.stop, self.fixed_terms = (
+            constraints,
+            settings,
+            stop,
+            fixed_terms,
+        )
+        self.surrogate: Surrogate = constraints.surrogate
+        self.problem = LeastSquares(self.surrogate, constraints.conditions)
         self.entries: dict[str, Entry] = {}
         self._terms = terms
-        self._arguments = self.evidence.points.shape[1]
+        self._arguments = self.surrogate.points.shape[1]
         self._starts: dict[str, list[np.ndarray]] = {}
         self._sizes: dict[str, Size] = {}
         self._admitted: dict[Formula, bool] = {}
@@ -64,7 +69,7 @@ class Pool:
 
     def consider(self, formula: Formula) -> Entry | None:
         """Fit the formula, unless its form was already fitted from nearby numbers; the form's best entry."""
-        formula = self.rules.plainly(formula)
+        formula = self.constraints.simplified(formula)
         if self.size(formula).complexity > 2 * self.settings.max_size:
             return None
         start, tried = Template(formula).start, self._starts.setdefault(formula.shape, [])
@@ -81,10 +86,10 @@ class Pool:
             self.entries[formula.shape] = entry
         return self.entries[formula.shape]
 
-    def moved_to(self, evidence: Evidence, first: Formula) -> "Pool":
+    def moved_to(self, surrogate: Surrogate, first: Formula) -> "Pool":
         """A pool on other evidence, begun with the best here overall and at each number of constants."""
-        rules = Rules(self.rules.record, evidence)
-        other = Pool(rules, self.settings, self._terms, self.stop, fixed_terms=self.fixed_terms)
+        constraints = FormulaConstraints(self.constraints.record, surrogate)
+        other = Pool(constraints, self.settings, self._terms, self.stop, fixed_terms=self.fixed_terms)
         other._sizes = self._sizes
         entries = self._by_cost()
         by_count = ([entry for entry in entries if entry.constants == count][:4] for count in range(1, 9))
@@ -101,14 +106,17 @@ class Pool:
         return other
 
     def _entry(self, formula: Formula, misfit: float) -> Entry:
-        size, cost = self.size(formula), self._cost(formula, misfit) + strain(formula, self.evidence.scaled)
+        size, cost = (
+            self.size(formula),
+            self._cost(formula, misfit) + constants_penalty(formula, self.surrogate.scaled),
+        )
         return Entry(formula, misfit, size.complexity, size.constants, cost)
 
     def admits(self, entry: Entry) -> bool:
         """Whether it may be shown. The others still serve as stepping stones."""
         if entry.formula not in self._admitted:
             allowed = self.fixed_terms or self.size(entry.formula).allowed
-            self._admitted[entry.formula] = allowed and self.rules.admit(entry.formula)
+            self._admitted[entry.formula] = allowed and self.constraints.admit(entry.formula)
         return self._admitted[entry.formula]
 
     def ranked(self) -> Iterator[Entry]:
@@ -154,19 +162,19 @@ class Pool:
         else:
             yield from moves.simpler(formula)
             yield from moves.richer(formula, self._arguments)
-        for term in self._promising(self._screen.additions(formula), _ADDITIONS):
+        for term in self._best_terms(self._screen.additions(formula), _ADDITIONS):
             with suppress(Unusable):
                 yield formula + rebuild(term)
         if self._arguments > 1 and not self.fixed_terms:
             for own, others in zip(formula.terms, moves.without_terms(formula), strict=True):
                 part = Formula((own,))
-                for factor in self._promising(self._factors.additions(others, part), _FACTORS):
+                for factor in self._best_terms(self._factors.additions(others, part), _FACTORS):
                     with suppress(Unusable):
                         yield others + part * rebuild(factor)
 
-    def _promising(self, prospects: Iterable[Prospect], count: int) -> Iterator[Formula]:
+    def _best_terms(self, screened: Iterable[ScreenedTerm], count: int) -> Iterator[Formula]:
         """Terms without inner numbers are ranked apart: they cost little to fit, and often need company."""
-        ranked = sorted(prospects, key=lambda one: self._cost(one.template.formula, one.misfit))
+        ranked = sorted(screened, key=lambda one: self._cost(one.template.formula, one.misfit))
         for linear in (True, False):
             for template, inner, _ in [one for one in ranked if (not len(one.inner)) == linear][:count]:
                 yield template.filled(inner.tolist(), [1.0])
@@ -174,7 +182,7 @@ class Pool:
     @cached_property
     def _screen(self) -> Screen:
         terms = [term for term in self._terms if self.fixed_terms or self.size(term).allowed]
-        return Screen(terms, self.problem, self.rules)
+        return Screen(terms, self.problem, self.constraints)
 
     @cached_property
     def _factors(self) -> Screen:
@@ -191,8 +199,8 @@ class Pool:
         return self._sizes[formula.shape]
 
     def _cost(self, formula: Formula, misfit: float) -> float:
-        floored = max(misfit, 0.0) + self.evidence.floor
-        return self.size(formula).cost(floored, self.evidence.count, len(self.problem.parts))
+        floored = max(misfit, 0.0) + self.surrogate.floor
+        return self.size(formula).cost(floored, self.surrogate.count, len(self.problem.parts))
 
 
 def _near(numbers: np.ndarray) -> np.ndarray:

@@ -59,7 +59,7 @@ def size_of(formula: Formula, arguments: int, settings: SearchSettings) -> Size:
     return Size(nodes, template.count, nodes <= settings.max_size and is_allowed(node, settings), structure)
 
 
-def strain(formula: Formula, points: Array) -> float:
+def constants_penalty(formula: Formula, points: Array) -> float:
     """The price of improbable numbers, with which a formula only imitates a polynomial or patches a spot.
 
     These are terms that nearly cancel or are a lone spike, functions used so close to zero that they hardly
@@ -67,15 +67,15 @@ def strain(formula: Formula, points: Array) -> float:
     """
     terms = term_values(formula, points)
     with np.errstate(all="ignore"):
-        oddities = list(np.abs(terms).max(axis=1) / (3 * np.abs(terms.sum(axis=0)).max()))
-        oddities += list(np.max(terms**2, axis=1) / (20 * np.mean(terms**2, axis=1)))
+        excesses = list(np.abs(terms).max(axis=1) / (3 * np.abs(terms.sum(axis=0)).max()))
+        excesses += list(np.max(terms**2, axis=1) / (20 * np.mean(terms**2, axis=1)))
         for function, argument, power, _ in dict.fromkeys(formula.factors()):
-            oddities.append(abs(power) / 7)
+            excesses.append(abs(power) / 7)
             if argument and function in _BENDING:
                 at = values(argument, points)
                 reach = at.max() if function == "exp" else np.abs(at).max()
-                oddities += [np.abs(at).max() ** -2, 0.0 if function in ("tanh", "atan") else reach / 6]
-        return float(3 * np.log(np.fmax(oddities, 1.0)).sum())
+                excesses += [np.abs(at).max() ** -2, 0.0 if function in ("tanh", "atan") else reach / 6]
+        return float(3 * np.log(np.fmax(excesses, 1.0)).sum())
 
 
 def _odd_powers(term: Term) -> float:

@@ -15,16 +15,16 @@ LIBRARY_FITS, FURTHER_FITS = 400, 200
 # A search shorter than this is over before its live fronts would be seen.
 _PREVIEW_AFTER = 1.5
 # What is going on, and the pool to show meanwhile.
-News = tuple[str, Pool]
+Progress = tuple[str, Pool]
 
 
-def propose(pool: Pool, engine: str | None) -> Generator[News, None, list[list[Formula]]]:
+def propose(pool: Pool, engine: str | None) -> Generator[Progress, None, list[list[Formula]]]:
     """Returns, for each seed that ran, the formulas that it led to."""
     if engine is None:
         yield from walk(pool, 2 * LIBRARY_FITS)
         return []
     module, began = operon if engine == "operon" else pysr_search, time.monotonic()
-    seen = views(pool.rules, module.SEEDS)
+    seen = views(pool.constraints, module.SEEDS)
     with closing(module.search([view.samples for view in seen], pool.settings, pool.stop)) as search:
         fronts = next(search)  # the engine is now at work beside the walk
         yield from walk(pool, LIBRARY_FITS)
@@ -48,7 +48,7 @@ def propose(pool: Pool, engine: str | None) -> Generator[News, None, list[list[F
     return seeds
 
 
-def walk(pool: Pool, fits: int) -> Generator[News, None, None]:
+def walk(pool: Pool, fits: int) -> Generator[Progress, None, None]:
     for _ in pool.walk(fits):
         yield "Trying terms", pool
 

@@ -10,10 +10,10 @@ import numpy as np
 from ..algebra.normal_form import Formula
 from ..algebra.template import Array, Template, values
 from .constants import LeastSquares
-from .constraints import Rules
+from .constraints import FormulaConstraints
 
 
-class Prospect(NamedTuple):
+class ScreenedTerm(NamedTuple):
     """A term at its best `inner` numbers, and the misfit expected from adding it and refitting."""
 
     template: Template
@@ -24,22 +24,24 @@ class Prospect(NamedTuple):
 class Screen:
     """Every term, at a grid of its inner numbers, as a column of the least-squares problem.
 
-    Without `rules`, the terms need not have the curve's symmetry.
+    Without `constraints`, the terms need not have the curve's symmetry.
     """
 
-    def __init__(self, terms: Sequence[Formula], problem: LeastSquares, rules: Rules | None) -> None:
+    def __init__(
+        self, terms: Sequence[Formula], problem: LeastSquares, constraints: FormulaConstraints | None
+    ) -> None:
         self._problem = problem
         self._terms: list[tuple[Template, Array, slice]] = []
         blocks, at = [np.zeros((0, len(problem.points)))], 0
         for term in terms:
             template = Template(term)
-            grid, rows = usable(template, problem.points, rules)
+            grid, rows = usable(template, problem.points, constraints)
             if len(grid):
                 blocks.append(rows)
                 self._terms.append((template, grid, slice(at, at := at + len(grid))))
         self._rows = np.vstack(blocks)
 
-    def additions(self, formula: Formula, times: Formula | None = None) -> Iterator[Prospect]:
+    def additions(self, formula: Formula, times: Formula | None = None) -> Iterator[ScreenedTerm]:
         """With `times`, it is each term's product with that formula that is added."""
         every = self._plain if times is None else self._columns(values(times, self._problem.points))
         gains, before = np.zeros(len(self._rows)), self._problem.rest
@@ -47,13 +49,13 @@ class Screen:
             basis = np.linalg.qr(jacobian)[0]
             residuals = residuals - basis @ (basis.T @ residuals)
             products = columns @ np.column_stack([residuals, basis])
-            novelty = 1 - np.sum(products[:, 1:] ** 2, axis=1)
-            gains += np.where(novelty > 1e-13, products[:, 0] ** 2 / np.maximum(novelty, 1e-13), 0.0)
+            independent = 1 - np.sum(products[:, 1:] ** 2, axis=1)
+            gains += np.where(independent > 1e-13, products[:, 0] ** 2 / np.maximum(independent, 1e-13), 0.0)
             before += float(residuals @ residuals)
         for template, grid, rows in self._terms:
             best = int(np.argmax(gains[rows]))
             if gains[rows][best] > 0:
-                yield Prospect(template, grid[best], before - gains[rows][best])
+                yield ScreenedTerm(template, grid[best], before - gains[rows][best])
 
     @cached_property
     def _plain(self) -> list[Array]:
@@ -69,15 +71,17 @@ def is_wave(term: Formula) -> bool:
     return any(factor.function in ("sin", "cos") for factor in term.factors())
 
 
-def usable(template: Template, points: Array, rules: Rules | None) -> tuple[Array, Array]:
+def usable(template: Template, points: Array, constraints: FormulaConstraints | None) -> tuple[Array, Array]:
     """The inner numbers (k, inner) at which a term is finite and duly symmetric, and its values (k, m)."""
     grid = _grid(template, is_coarse=points.shape[1] > 1)
     with np.errstate(all="ignore"):
         rows, *images = (
             np.broadcast_to(template.terms_at(at)[0](list(grid.T[:, :, None])), (len(grid), len(points)))
-            for at in (points, *(rules.images(points) if rules else ()))
+            for at in (points, *(constraints.images(points) if constraints else ()))
         )
-        kept = (np.abs(rows).max(axis=1) < 1e100) & (rules.symmetric(rows, images) if rules else True)
+        kept = (np.abs(rows).max(axis=1) < 1e100) & (
+            constraints.symmetric(rows, images) if constraints else True
+        )
     return grid[kept], rows[kept]
 
 

@@ -8,7 +8,7 @@ from ..algebra.functions import mirrored
 from ..algebra.normal_form import Formula, number, variables
 from ..algebra.notation import from_engine
 from ..engines.exchange import Samples
-from .constraints import Rules
+from .constraints import FormulaConstraints
 
 
 @dataclass(frozen=True)
@@ -24,13 +24,13 @@ class View:
         return mirrored(formula, self.parity < 0) if self.parity else formula
 
 
-def views(rules: Rules, count: int) -> list[View]:
+def views(constraints: FormulaConstraints, count: int) -> list[View]:
     """One for each seed. A symmetric curve is folded, which turns a step at zero into a constant."""
-    evidence = rules.evidence
-    points, curve = evidence.scaled, evidence.implied / evidence.size
+    surrogate = constraints.surrogate
+    points, curve = surrogate.scaled, surrogate.implied / surrogate.size
     # No point is ignored, and none drowns the rest.
-    weights = np.clip(evidence.weights, 0.05, 5.0)
-    low, high = evidence.span / evidence.scale
+    weights = np.clip(surrogate.weights, 0.05, 5.0)
+    low, high = surrogate.span / surrogate.scale
     # A narrow range far from zero looks constant to an engine.
     narrow = (high > low) & (high - low < 0.25)
     centre, reach = np.where(narrow, (low + high) / 2, 0.0), np.where(narrow, (high - low) / 2, 1.0)
@@ -38,13 +38,13 @@ def views(rules: Rules, count: int) -> list[View]:
         (x - number(c)) * number(1 / r) for x, c, r in zip(variables(len(low)), centre, reach, strict=True)
     ]
     whole = View(Samples((points - centre) / reach, curve, weights), inputs)
-    parity = 0 if len(low) > 1 else rules.record.parity or _apparent_parity(points[:, 0], curve)
+    parity = 0 if len(low) > 1 else constraints.record.parity or _apparent_parity(points[:, 0], curve)
     if not parity:
         return [whole] * count
     order = np.argsort(np.abs(points[:, 0]))
     side = curve * np.sign(points[:, 0]) if parity < 0 else curve
     folded = View(Samples(np.abs(points[order]), side[order], weights[order]), variables(1), parity)
-    return [folded if rules.record.parity or index % 3 != 1 else whole for index in range(count)]
+    return [folded if constraints.record.parity or index % 3 != 1 else whole for index in range(count)]
 
 
 def _apparent_parity(x: np.ndarray, curve: np.ndarray) -> int:

@@ -21,7 +21,7 @@ from ...model.backends import NUMPY, Backend, Value
 from ...model.shape import Shape
 from ..algebra.template import Array
 from ..settings import SearchError
-from .evidence import Evidence
+from .quadratic import Surrogate
 from .sample_points import far_apart, grid, scattered, smooth_basis
 
 _NUDGE = 1e-5
@@ -32,7 +32,7 @@ _MOST_RUNS, _FAINT = 5, 1e-4
 _TRUST, _WORTH = 0.01, 40
 
 
-def evidence_for(solution: Solution, curve: str, earlier: Evidence | None = None) -> Evidence:
+def surrogate_for(solution: Solution, curve: str, earlier: Surrogate | None = None) -> Surrogate:
     """An `earlier` evidence lends its span, so that formulas carry over."""
     seen = solution.problem.arguments(solution.parameters)[curve]
     stand_in, rows = _stand_in(solution.parameters, curve, seen)
@@ -46,30 +46,32 @@ def evidence_for(solution: Solution, curve: str, earlier: Evidence | None = None
     return _linearised(solution, curve, stand_in) or stand_in
 
 
-def with_runs(evidence: Evidence, solution: Solution, curve: str) -> Evidence:
+def with_runs(surrogate: Surrogate, solution: Solution, curve: str) -> Surrogate:
     """If the curve varies by run, with the evidence of the runs in which it differs most."""
     parameters, problem = solution.parameters, solution.problem
     if curve not in problem.setup.assumed.varying or len(parameters.weights) == 1:
-        return evidence
-    shape, places = parameters.model.named[curve], list(evidence.points.T)
-    curves = np.array([shape(NUMPY, places, own) + 0 * evidence.curve for own in parameters.of(curve)])
+        return surrogate
+    shape, places = parameters.model.named[curve], list(surrogate.points.T)
+    curves = np.array([shape(NUMPY, places, own) + 0 * surrogate.curve for own in parameters.of(curve)])
     assert isinstance(problem, MotionProblem | EquationErrorProblem)
     parts = problem.runs if isinstance(problem, MotionProblem) else [block.points for block in problem.blocks]
     runs = []
     for at in dict.fromkeys(far_apart(curves, _MOST_RUNS)[0]):
         alone = trusting(problem, [1.0 if part.recording == at else _FAINT for part in parts])
-        runs.append(_linearised(replace(solution, problem=alone), curve, replace(evidence, curve=curves[at])))
-    return replace(evidence, runs=tuple(filter(None, runs)))
+        runs.append(
+            _linearised(replace(solution, problem=alone), curve, replace(surrogate, curve=curves[at]))
+        )
+    return replace(surrogate, runs=tuple(filter(None, runs)))
 
 
-def evidence_as_fitted(fit: Fit, curve: str) -> Evidence:
+def surrogate_as_fitted(fit: Fit, curve: str) -> Surrogate:
     """Without any refit: a large network's own values stand in for the data."""
     if fit.solution is None:
         return _stand_in(fit.parameters, curve, fit.arguments[curve])[0]
-    return replace(evidence_for(fit.solution, curve), count=independent(fit.solution.normal))
+    return replace(surrogate_for(fit.solution, curve), count=independent(fit.solution.normal))
 
 
-def _stand_in(parameters: Parameters, curve: str, seen: Array) -> tuple[Evidence, np.ndarray]:
+def _stand_in(parameters: Parameters, curve: str, seen: Array) -> tuple[Surrogate, np.ndarray]:
     """The fitted curve as its own evidence; and with several arguments, which rows of `seen` it is at."""
     finite = np.flatnonzero(np.isfinite(seen).all(axis=1))
     if len(np.unique(seen[finite], axis=0)) < 3:
@@ -79,7 +81,7 @@ def _stand_in(parameters: Parameters, curve: str, seen: Array) -> tuple[Evidence
     values = parameters.model.named[curve](NUMPY, list(points.T), parameters.of(curve)[0]) + np.zeros(
         len(points)
     )
-    evidence = Evidence(
+    surrogate = Surrogate(
         points,
         values,
         matrix=np.eye(len(points)),
@@ -89,10 +91,10 @@ def _stand_in(parameters: Parameters, curve: str, seen: Array) -> tuple[Evidence
         span=np.array([seen[finite].min(axis=0), seen[finite].max(axis=0)]),
         signal=float(values @ values) or 1.0,
     )
-    return evidence, rows
+    return surrogate, rows
 
 
-def _linearised(solution: Solution, curve: str, base: Evidence) -> Evidence | None:
+def _linearised(solution: Solution, curve: str, base: Surrogate) -> Surrogate | None:
     """The residuals are linearised in the curve's values, and every other parameter is solved for.
 
     Only a formula's difference from the fitted curve is interpolated, so a coarse grid loses very little.
@@ -132,7 +134,7 @@ class _Nudged(Shape):
         return super().__call__(backend, arguments, weights) + _NUDGE * self.size
 
 
-def _by_sample(solution: Solution, curve: str, rows: np.ndarray, base: Evidence) -> Evidence | None:
+def _by_sample(solution: Solution, curve: str, rows: np.ndarray, base: Surrogate) -> Surrogate | None:
     parameters, shape = solution.parameters, solution.parameters.model.named[curve]
     model = parameters.model.with_shape(_Nudged(*(getattr(shape, field.name) for field in fields(shape))))
     nudged = solution.problem.linearise(replace(parameters, model=model), solution.space)

@@ -7,7 +7,7 @@ import numpy as np
 
 from ...model.sentences import DEGREES
 from ..algebra.template import Array
-from .evidence import Evidence
+from .quadratic import Surrogate
 
 # The rise in deviance that chance gives: this much, and this much more for each weight given up.
 _CHANCE, _CHANCE_A_WEIGHT = 4.0, 3.0
@@ -20,15 +20,15 @@ _OVERLAP = 0.3
 _HARMONICS = 6
 
 
-class Likeness:
+class ShapeTests:
     """`curve` is the fitted one, on arrays in the user's units, and `weights` is how many it has.
 
     Each shape comes with the share of the curve's size by which the two differ.
     """
 
-    def __init__(self, evidence: Evidence, curve: Callable[..., Array], weights: int) -> None:
-        self._evidence, self._curve, self._weights = evidence, curve, weights
-        self._x, (self._low, self._high) = evidence.points[:, 0], evidence.span[:, 0]
+    def __init__(self, surrogate: Surrogate, curve: Callable[..., Array], weights: int) -> None:
+        self._evidence, self._curve, self._weights = surrogate, curve, weights
+        self._x, (self._low, self._high) = surrogate.points[:, 0], surrogate.span[:, 0]
 
     def form(self) -> tuple[str, float] | None:
         """The lowest polynomial that will do."""
@@ -70,19 +70,19 @@ class Likeness:
         return [side * column for column in (*sides, np.ones_like(size), size if parity < 0 else size**2)]
 
     def _best(self, basis: list[Array]) -> Array:
-        evidence = self._evidence
+        surrogate = self._evidence
         if not basis:
-            return np.zeros_like(evidence.curve)
+            return np.zeros_like(surrogate.curve)
         columns = np.array(basis).T
         columns = columns / np.maximum(np.linalg.norm(columns, axis=0), 1e-300)
         # A faint pull towards the fitted curve settles what the data leave free, such as a shared constant.
-        faint = 1e-5 * np.linalg.norm(evidence.matrix)
-        matrix = np.vstack([evidence.matrix @ columns, faint * columns])
-        return columns @ np.linalg.lstsq(matrix, np.append(evidence.target, faint * evidence.curve))[0]
+        faint = 1e-5 * np.linalg.norm(surrogate.matrix)
+        matrix = np.vstack([surrogate.matrix @ columns, faint * columns])
+        return columns @ np.linalg.lstsq(matrix, np.append(surrogate.target, faint * surrogate.curve))[0]
 
     def _is_allowed(self, values: Array, given_up: float) -> bool:
-        evidence = self._evidence
-        rise = evidence.count * math.log(evidence.misfit(values) / evidence.misfit(evidence.curve))
+        surrogate = self._evidence
+        rise = surrogate.count * math.log(surrogate.misfit(values) / surrogate.misfit(surrogate.curve))
         return rise < _CHANCE + _CHANCE_A_WEIGHT * min(max(given_up, 0), _MOST_WEIGHTS)
 
     def _gap(self, values: Array, *, about_mean: bool = True) -> float:

@@ -8,7 +8,7 @@ import numpy as np
 
 from ...errors import PyccError
 from ...fitting import Fit
-from ...formulas.surrogate.evidence import RESOLUTION
+from ...formulas.surrogate.quadratic import RESOLUTION
 from ...simulation.compiling import compile_model
 from ...simulation.integrator import Accuracy, Experiment, Integrator, Perturbations
 from ...simulation.signals import Signal

@@ -10,7 +10,7 @@ from typing import TypeVar
 from ...errors import FitError, HypothesisError
 from ...fitting import relayed
 from ...formulas import Candidate, SearchError, SearchSettings
-from ...formulas.surrogate.evidence import RESOLUTION
+from ...formulas.surrogate.quadratic import RESOLUTION
 from ...model.sentences import Form
 from ...verdicts import Verdict, compare
 from ...verdicts.verdict import listed

@@ -66,22 +66,22 @@ def joined(hypotheses: tuple[str, ...], *sentences: str) -> tuple[str, ...]:
 
 
 def _invited(trial: "Trial", name: str) -> Iterator[Suggestion]:
-    from ...formulas.surrogate.linearisation import evidence_as_fitted
-    from ...formulas.surrogate.shapes import Likeness
+    from ...formulas.surrogate.linearisation import surrogate_as_fitted
+    from ...formulas.surrogate.shapes import ShapeTests
 
     curve = trial.curves[name]
     try:
         with single_threaded():
-            likeness = Likeness(evidence_as_fitted(trial.fit, name), curve, curve.shape.weight_count)
+            shape_tests = ShapeTests(surrogate_as_fitted(trial.fit, name), curve, curve.shape.weight_count)
     except SearchError:  # the data say nothing about this curve
         return
-    word, gap = likeness.form() or ("", 0.0)
+    word, gap = shape_tests.form() or ("", 0.0)
     if word:
         detail = "the data fit as well without it" if word == "zero" else _closeness(gap)
         yield Suggestion.about(name, word, detail, simplifies=True)
     if word == "zero":
         return
-    for words, gap in () if word == "constant" else likeness.symmetries():
+    for words, gap in () if word == "constant" else shape_tests.symmetries():
         yield Suggestion.about(name, words, _closeness(gap), simplifies=True)
     if len(curve.arguments) == 1 and word not in ("constant", "linear"):
         for words, detail in _signs(curve, trial.request.system):

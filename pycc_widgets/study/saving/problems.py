@@ -43,7 +43,7 @@ def pack_problem(solution: "Solution", shapes: ShapeList, packer: Packer) -> lay
         for each in problem.layouts
     ]
     return layout.Pinn(
-        *shared, networks, problem.sizes, problem.memory, problem.start_weight, problem.fineness
+        *shared, networks, problem.sizes, problem.horizon, problem.start_weight, problem.fineness
     )
 
 
@@ -117,7 +117,7 @@ def _pinn(stored: layout.Pinn, unpacker: Unpacker, fit: Fit, shared: dict[str, A
                 Layout(LocalNetwork(k, degree, len(states)), states, *rest) for k, degree, rest in parts
             ),
             sizes=np.array(stored.sizes),
-            memory=stored.memory,
+            horizon=stored.memory,
             start_weight=stored.start_weight,
             fineness=stored.fineness,
             **shared,

@@ -32,7 +32,7 @@ def ambiguities(system: System, assumed: Assumptions, seen: Collection[str]) -> 
     draws = [Equations(system, assumed, seen, seed) for seed in range(2)]
     if not 0 < len(draws[0].unknowns) <= _MOST_UNKNOWNS:
         return []
-    changes = [draw.silent() for draw in draws]
+    changes = [draw.null_directions() for draw in draws]
     if not changes[0].size or changes[0].shape != changes[1].shape:
         return []
     unknowns, found = draws[0].unknowns, list[Ambiguity]()

@@ -105,7 +105,7 @@ class Equations:
                 found.append(np.diff(ends) if value.order else ends[:1])
         return np.concatenate([*found, list(stated.values())])
 
-    def silent(self) -> np.ndarray:
+    def null_directions(self) -> np.ndarray:
         """(unknowns, changes) that show nowhere. Scalars and terms change by shares of themselves."""
         # The arbitrary cubics must meet stated zeros, or scaling them would seem to break those.
         for name, record in self._assumed.curves.items():

@@ -7,7 +7,7 @@ from scipy.spatial import KDTree
 from scipy.special import chndtrix, ndtri, stdtrit
 
 from .functionals import Functionals
-from .omitted_terms import evidenced, folded
+from .omitted_terms import folded, supported_points
 from .posterior import UNDETERMINED, Posterior
 
 LEVEL = 0.95
@@ -34,7 +34,7 @@ def remoteness(functionals: Functionals, name: str, points: np.ndarray) -> np.nd
     shape = functionals.parameters.model.named[name]
     if shape.record.is_formula or shape.record.form.degree is not None:
         return np.zeros(len(points))
-    places = evidenced(shape, functionals.arguments[name])
+    places = supported_points(shape, functionals.arguments[name])
     seen = functionals.arguments[name]
     ranges = np.nanmax(seen, axis=0) - np.nanmin(seen, axis=0)
     ranges = np.where(ranges > 0, ranges, shape.reach)

@@ -19,7 +19,7 @@ _BEYOND = np.geomspace(0.03, 3.0, 8)
 
 
 @dataclass(frozen=True, eq=False)
-class Omissions:
+class OmittedTerms:
     """`terms` (probe's functions, candidates) are of order one. `odds` sum to 1; `plain` are powers."""
 
     perturbation: np.ndarray | Basis
@@ -39,7 +39,7 @@ def perturbation_values(perturbation: np.ndarray | Basis, points: np.ndarray) ->
     return table.T
 
 
-def evidenced(shape: Shape, samples: np.ndarray) -> np.ndarray:
+def supported_points(shape: Shape, samples: np.ndarray) -> np.ndarray:
     """The places (count, arguments) that the data or the hypotheses speak of."""
     stated = np.reshape([value.point for value in shape.record.values], (-1, samples.shape[1]))
     places = np.vstack([finite_rows(samples), stated])
@@ -51,13 +51,13 @@ def folded(shape: Shape, points: np.ndarray) -> np.ndarray:
     return (points + period / 2) % period - period / 2 if period else points
 
 
-def omissions_of(shape: Shape, samples: np.ndarray) -> Omissions | None:
+def omitted_terms_of(shape: Shape, samples: np.ndarray) -> OmittedTerms | None:
     samples = finite_rows(samples)
     if not shape.record.grows or not len(samples) or not np.ptp(samples, axis=0).all():
         return None
     if samples.shape[1] > 1:
         return _of_several(shape)
-    inner = _nodes(shape, np.vstack([samples, evidenced(shape, samples)])[:, 0])
+    inner = _nodes(shape, np.vstack([samples, supported_points(shape, samples)])[:, 0])
     width = inner[-1] - inner[0]
     grid = np.concatenate([inner[0] - width * _BEYOND[::-1], inner, inner[-1] + width * _BEYOND])
     dictionary, z = list(candidates(shape, shape.scaled([inner])[0])), shape.scaled([grid[:, None]])
@@ -73,7 +73,7 @@ def omissions_of(shape: Shape, samples: np.ndarray) -> Omissions | None:
     rises = np.diff(within, axis=0) / np.maximum(np.ptp(within, axis=0), 1e-300)
     roughness = np.maximum(width / np.diff(inner) @ rises**2, 1)
     odds = np.repeat(1 / counts, counts) / roughness**_SMOOTHNESS
-    return Omissions(grid, table, odds / odds.sum(), np.repeat(plain, counts))
+    return OmittedTerms(grid, table, odds / odds.sum(), np.repeat(plain, counts))
 
 
 def _nodes(shape: Shape, places: np.ndarray) -> np.ndarray:
@@ -86,14 +86,14 @@ def _nodes(shape: Shape, places: np.ndarray) -> np.ndarray:
     return found[np.append(True, np.diff(found) > 1e-6 * (high - low))]
 
 
-def _of_several(shape: Shape) -> Omissions:
+def _of_several(shape: Shape) -> OmittedTerms:
     count = len(shape.span)
     powers = [term for term in map(Power, monomials(count, 3)) if allows(shape, term)][:_MOST_MONOMIALS]
     ridges = np.random.default_rng(0).normal(size=(count + 1, _RIDGES)) * np.resize([0.7, 2.0], _RIDGES)
     total = len(powers) + _RIDGES
     plain = np.append([sum(term.exponents) <= 1 for term in powers], np.zeros(_RIDGES)).astype(bool)
     basis = Basis(total, partial(_surfaces, shape, powers, ridges))
-    return Omissions(basis, np.eye(total), np.full(total, 1 / total), plain)
+    return OmittedTerms(basis, np.eye(total), np.full(total, 1 / total), plain)
 
 
 def _surfaces(shape: Shape, powers: list[Power], ridges: np.ndarray, points: np.ndarray) -> np.ndarray:

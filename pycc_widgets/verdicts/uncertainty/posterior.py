@@ -5,12 +5,18 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...errors import FitError
-from ...fitting import NormalEquations, Solution, keeping
+from ...fitting import NormalEquations, Solution, null_basis
 from ...model.families import Expansion
 from ..reference import Reference
 from .functionals import Functionals, rms
-from .model_averaging import adapted, blurred, left_out, likeliest, mended
-from .omitted_terms import omissions_of
+from .model_averaging import (
+    averaged_terms,
+    constrained_changes,
+    orthogonalised,
+    principal_changes,
+    smoothing_change,
+)
+from .omitted_terms import omitted_terms_of
 
 # What the data say nothing about is taken to be known to this many times its size.
 VAGUE = 300.0
@@ -73,13 +79,13 @@ def prior_of(solution: Solution, functionals: Functionals) -> np.ndarray:
     is_held = (vector <= space.low) | (vector >= space.high)
     is_held[space.index[:, : len(model.scalars)]] = False
     basis = np.diag(each)[:, space.movable & ~is_held]
-    basis = basis @ keeping(solution.equalities @ basis)
+    basis = basis @ null_basis(solution.equalities @ basis)
     return np.pad(basis, ((0, functionals.width - space.size), (0, 0)))
 
 
 def posterior_of(reference: Reference) -> Posterior:
     solution, model = reference.solution, reference.solution.parameters.model
-    every = {name: omissions_of(shape, reference.arguments[name]) for name, shape in model.named.items()}
+    every = {name: omitted_terms_of(shape, reference.arguments[name]) for name, shape in model.named.items()}
     omitted = {name: found for name, found in every.items() if found is not None}
     grids = {name: found.perturbation for name, found in omitted.items()}
     functionals = Functionals(
@@ -93,16 +99,16 @@ def posterior_of(reference: Reference) -> Posterior:
     root, prior = root_of(normal), prior_of(solution, functionals)
     chosen = narrowed(root, prior)
     terms = {
-        name: mended(solution, functionals, name, found, functionals.size(name) * found.terms)
+        name: constrained_changes(solution, functionals, name, found, functionals.size(name) * found.terms)
         for name, found in omitted.items()
     }
     admitted = [
-        likeliest(functionals, name, adapted(root, chosen, terms[name]), terms[name], o.odds)
+        principal_changes(functionals, name, orthogonalised(root, chosen, terms[name]), terms[name], o.odds)
         for name, o in omitted.items()
     ]
-    admitted += [blurred(solution, functionals, name, o) for name, o in omitted.items()]
+    admitted += [smoothing_change(solution, functionals, name, o) for name, o in omitted.items()]
     wide = narrowed(root, np.hstack([prior, *admitted])) if admitted else chosen
-    parts = [wide, *(left_out(root, wide, terms[name], found.odds) for name, found in omitted.items())]
+    parts = [wide, *(averaged_terms(root, wide, terms[name], found.odds) for name, found in omitted.items())]
     plain = [VAGUE * terms[name][:, found.plain] for name, found in omitted.items()]
     factor = np.hstack(parts)
     loose, trade_offs = _loose(

@@ -14,11 +14,11 @@ class PenalisedEquations(NormalEquations):
     """Heavily weighted equations make each weight stiff alone, yet free with the trajectory following."""
 
     @cached_property
-    def stiffness(self) -> np.ndarray:
+    def curvature(self) -> np.ndarray:
         return np.abs(np.diag(self.reduced()[0]))[:-1]
 
     @property
-    def node_stiffness(self) -> float:
+    def node_curvature(self) -> float:
         return 0.0
 
 

@@ -15,12 +15,12 @@ from .networks import Activations, LocalNetwork, Network, network_over, respond
 # Products of slopes are held for this many numbers at a time.
 _ROOM = 4_000_000
 # A large curve's layers are held for every row too.
-_SHEET_ROWS = (100, 5000)
-_POINTS_A_STRETCH = 2
+_BATCH_ROWS = (100, 5000)
+_POINTS_PER_INTERVAL = 2
 
 
 @dataclass(frozen=True, eq=False)
-class Sheet:
+class Batch:
     """Some `rows` of a list of points, their times, and a local network's activations there."""
 
     rows: slice
@@ -55,10 +55,10 @@ class Layout:
         """Gauss points in each stretch between the network's edges. Few points make for few stretches."""
         network, system = network_over(setup, run, layers, fineness), setup.system
         if collocation and collocation < len(network.edges) - 1 and len(layers or ()) != 1:
-            fewer = LocalNetwork.over(setup, run, collocation // _POINTS_A_STRETCH + 6)
+            fewer = LocalNetwork.over(setup, run, collocation // _POINTS_PER_INTERVAL + 6)
             network = fewer if isinstance(network, LocalNetwork) else replace(network, edges=fewer.edges)
         widths = np.diff(network.edges)[:, None]
-        each = max(round(collocation / len(widths)), 1) if collocation else _POINTS_A_STRETCH
+        each = max(round(collocation / len(widths)), 1) if collocation else _POINTS_PER_INTERVAL
         if isinstance(network, LocalNetwork):  # a jump's extra units need points too
             each = max(each, -(-(network.units - network.degree) // len(widths)))
         repeats = -(-each // 8)
@@ -88,12 +88,12 @@ class Layout:
         """How many weights of a local network act at one time."""
         return (self._order + 5) * len(self.states)
 
-    def _sheets(self, times: np.ndarray) -> list[Sheet]:
+    def _batches(self, times: np.ndarray) -> list[Batch]:
         network = self.network
         each = self.reach**2 if isinstance(network, LocalNetwork) else (self._order + 1) * sum(network.layers)
-        length = int(np.clip(_ROOM // each, *_SHEET_ROWS))
+        length = int(np.clip(_ROOM // each, *_BATCH_ROWS))
         return [
-            Sheet(
+            Batch(
                 rows,
                 times[rows],
                 network.activations(times[rows], self._order) if isinstance(network, LocalNetwork) else None,
@@ -102,41 +102,41 @@ class Layout:
         ]
 
     @cached_property
-    def samples(self) -> list[Sheet]:
-        return self._sheets(self.times)
+    def samples(self) -> list[Batch]:
+        return self._batches(self.times)
 
     @cached_property
-    def collocation(self) -> list[Sheet]:
-        return self._sheets(self.points)
+    def collocation(self) -> list[Batch]:
+        return self._batches(self.points)
 
     @cached_property
-    def start(self) -> Sheet:
-        return self._sheets(self.times[:1])[0]
+    def start(self) -> Batch:
+        return self._batches(self.times[:1])[0]
 
-    def signals(self, weights: torch.Tensor, sheet: Sheet) -> dict[str, torch.Tensor]:
-        if sheet.active is None:
+    def signals(self, weights: torch.Tensor, batch: Batch) -> dict[str, torch.Tensor]:
+        if batch.active is None:
             assert not isinstance(self.network, LocalNetwork)
-            found = self.network(weights, sheet.times, self._order)
+            found = self.network(weights, batch.times, self._order)
         else:
-            found = respond(weights.reshape(-1, len(self.states)), sheet.active)
+            found = respond(weights.reshape(-1, len(self.states)), batch.active)
         return {
             key: found[order, :, at] * self.spreads[at] + (0 if order else self.levels[at])
             for key, (at, order) in zip(self.keys, self._places, strict=True)
         }
 
-    def chained(self, slopes: np.ndarray, sheet: Sheet) -> tuple[np.ndarray, np.ndarray]:
+    def chained(self, slopes: np.ndarray, batch: Batch) -> tuple[np.ndarray, np.ndarray]:
         """From slopes by the signals (residuals, keys, points) to those by the weights that act there.
 
         Returns each point's first such weight, and the slopes (points, residuals, reach).
         """
-        assert sheet.active is not None
-        values = sheet.active.values
+        assert batch.active is not None
+        values = batch.active.values
         by_order = np.zeros((values.shape[1], len(slopes), len(values), len(self.states)))
         for key, (at, order) in enumerate(self._places):
             by_order[:, :, order, at] = self.spreads[at] * slopes[:, key].T
         local = values.transpose(1, 2, 0)[:, None] @ by_order
-        return sheet.active.first * len(self.states), local.reshape(*local.shape[:2], -1)
+        return batch.active.first * len(self.states), local.reshape(*local.shape[:2], -1)
 
-    def imitating(self, states: np.ndarray, random: np.random.Generator) -> np.ndarray:
+    def initial_weights(self, states: np.ndarray, random: np.random.Generator) -> np.ndarray:
         """Weights that roughly follow `states` (times, states)."""
-        return self.network.imitating(self.times, (states - self.levels) / self.spreads, random)
+        return self.network.initial_weights(self.times, (states - self.levels) / self.spreads, random)

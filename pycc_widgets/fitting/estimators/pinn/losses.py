@@ -21,7 +21,7 @@ from ...solvers.space import ParameterSpace
 from ..equation_error import law_relations
 from ..pointwise import Points
 from .banded import BandedSum, PenalisedEquations
-from .collocation import Layout, Sheet
+from .collocation import Batch, Layout
 
 # A stated start weighs like this many samples, squared.
 _STATED = 300.0
@@ -34,7 +34,7 @@ class _Loss:
 
     part: str
     run: int
-    sheet: Sheet
+    batch: Batch
     nodes: tuple[Node, ...]
     factors: np.ndarray
     targets: np.ndarray
@@ -44,7 +44,7 @@ class _Loss:
 class PinnProblem(MotionProblem):
     """`layouts[i]` holds the network and the points of `runs[i]`.
 
-    `memory` weighs the equations: a residual that would move a state by its noise within this many paces
+    `horizon` weighs the equations: a residual that would move a state by its noise within this many paces
     costs as much as that noise. `start_weight` multiplies the first sample's weight and the stated starts'.
     `sizes` (dynamics,) is how large a residual moves its state by its spread in one pace.
     The networks have `fineness` times their usual number of units.
@@ -53,7 +53,7 @@ class PinnProblem(MotionProblem):
     method, stage = "pinn", "physics-informed fit"
     layouts: tuple[Layout, ...]
     sizes: np.ndarray
-    memory: float
+    horizon: float
     start_weight: float = 1.0
     fineness: float = 1.0
     device: str = "cpu"
@@ -74,7 +74,7 @@ class PinnProblem(MotionProblem):
 
     @cached_property
     def equation_weights(self) -> np.ndarray:
-        return self.memory / (self.sizes * self._shares)
+        return self.horizon / (self.sizes * self._shares)
 
     def _nodes_of(self, keys: Sequence[str]) -> tuple[Node, ...]:
         outputs = dict(self.setup.system.outputs)
@@ -88,29 +88,29 @@ class PinnProblem(MotionProblem):
         for at, (run, layout) in enumerate(zip(self.runs, self.layouts, strict=True)):
             sample_weights, losses = (run.sample_weights / self.noise).T, []
             sample_weights[:, 0] *= self.start_weight
-            for sheet in layout.samples:
-                targets = np.nan_to_num(run.measured[sheet.rows].T)
+            for batch in layout.samples:
+                targets = np.nan_to_num(run.measured[batch.rows].T)
                 nodes = self._nodes_of(setup.channels)
-                losses.append(_Loss("data", at, sheet, nodes, sample_weights[:, sheet.rows], targets))
-            for sheet in layout.collocation:
-                known = self._points(run, sheet).are_known(parameters)
-                factors = weights * known * layout.shares[sheet.rows]
-                losses.append(_Loss("equations", at, sheet, equations, factors, 0 * factors))
+                losses.append(_Loss("data", at, batch, nodes, sample_weights[:, batch.rows], targets))
+            for batch in layout.collocation:
+                known = self._points(run, batch).are_known(parameters)
+                factors = weights * known * layout.shares[batch.rows]
+                losses.append(_Loss("equations", at, batch, equations, factors, 0 * factors))
             if starts and run.rows[0] == 0:
                 factors = [[_STATED * self.start_weight / self.noise_share / spreads[key]] for key in starts]
                 stated = self._nodes_of(list(starts)), np.array(factors), np.c_[list(starts.values())]
                 losses.append(_Loss("start", at, layout.start, *stated))
-            yield from ((loss, self._points(run, loss.sheet)) for loss in losses)
+            yield from ((loss, self._points(run, loss.batch)) for loss in losses)
 
-    def _points(self, run: Run, sheet: Sheet) -> Points:
-        return Points(run.recording, ((run, sheet.times),), self.setup.time_scale)
+    def _points(self, run: Run, batch: Batch) -> Points:
+        return Points(run.recording, ((run, batch.times),), self.setup.time_scale)
 
-    def _series(self, nodes: torch.Tensor, at: int, sheet: Sheet) -> dict[str, torch.Tensor]:
+    def _series(self, nodes: torch.Tensor, at: int, batch: Batch) -> dict[str, torch.Tensor]:
         """Time, the inputs, and every derivative of every state, at a sheet's points."""
         system, experiment = self.setup.system, self.runs[at].experiment
-        known = {"t": experiment.origin + sheet.times}
-        known |= {e.key: s(sheet.times) for e, s in zip(system.inputs, experiment.inputs, strict=True)}
-        found = self.layouts[at].signals(nodes[self._firsts[at] : self._firsts[at + 1]], sheet)
+        known = {"t": experiment.origin + batch.times}
+        known |= {e.key: s(batch.times) for e, s in zip(system.inputs, experiment.inputs, strict=True)}
+        found = self.layouts[at].signals(nodes[self._firsts[at] : self._firsts[at + 1]], batch)
         return {key: torch.from_numpy(values).to(nodes.device) for key, values in known.items()} | found
 
     def _parts(self, squares: dict[str, float], residuals: Sequence[np.ndarray]) -> dict[str, float]:
@@ -119,7 +119,7 @@ class PinnProblem(MotionProblem):
         every, first = np.concatenate(residuals) * shares, np.array([r[0] for r in residuals]) * shares
         data, start = (np.nansum(r**2) / max(np.isfinite(r).sum(), 1) for r in (every, first))
         stated = squares["start"] * (self.noise_share / _STATED) ** 2
-        equations = squares["equations"] * (self.noise_share / self.memory) ** 2 / (rows * len(self.sizes))
+        equations = squares["equations"] * (self.noise_share / self.horizon) ** 2 / (rows * len(self.sizes))
         means = data, equations, (stated or start) / self.start_weight**2
         return dict(zip(PARTS, np.sqrt(means).tolist(), strict=True))
 
@@ -131,20 +131,20 @@ class PinnProblem(MotionProblem):
         total, squares = BandedSum(len(nodes), self.layouts[0].reach, width), dict.fromkeys(PARTS, 0.0)
         residuals = [np.full(run.measured.shape, np.nan) for run in self.runs]
         for loss, points in self._losses(parameters):
-            series = self._series(nodes, loss.run, loss.sheet)
+            series = self._series(nodes, loss.run, loss.batch)
             tables, slopes = map(
                 np.array, zip(*points.tables(series, parameters, loss.nodes, grids, keys), strict=True)
             )
             with np.errstate(all="ignore"):
                 tables[:, -1] -= loss.targets
                 tables *= loss.factors[:, None]
-                first, local = self.layouts[loss.run].chained(slopes * loss.factors[:, None], loss.sheet)
+                first, local = self.layouts[loss.run].chained(slopes * loss.factors[:, None], loss.batch)
                 total.add(
                     self._firsts[loss.run] + first, local, tables, space.columns(points.recording, width)
                 )
                 squares[loss.part] += float(np.sum(tables[:, -1] ** 2))
             if loss.part == "data":
-                residuals[loss.run][loss.sheet.rows] = np.where(loss.factors > 0, tables[:, -1], np.nan).T
+                residuals[loss.run][loss.batch.rows] = np.where(loss.factors > 0, tables[:, -1], np.nan).T
         if not (np.isfinite(total.gram).all() and np.isfinite(total.bands).all()):
             return None
         parts = self._parts(squares, residuals)
@@ -158,7 +158,7 @@ class PinnProblem(MotionProblem):
         residuals = [np.full(run.measured.shape, np.nan) for run in self.runs]
         for loss, points in self._losses(parameters):
             weights = point[space.columns(points.recording, 0)]
-            series = self._series(point[space.size :], loss.run, loss.sheet)
+            series = self._series(point[space.size :], loss.run, loss.batch)
             value_of = points.evaluator(backend, series, parameters, weights)
             values = torch.stack([value_of(node).expand(len(points)) for node in loss.nodes])
             misses = (values - backend.number(loss.targets)) * backend.number(loss.factors)
@@ -166,7 +166,7 @@ class PinnProblem(MotionProblem):
             squares[loss.part] += cost.item()
             if loss.part == "data":
                 found = np.where(loss.factors > 0, misses.detach().cpu().numpy(), np.nan)
-                residuals[loss.run][loss.sheet.rows] = found.T
+                residuals[loss.run][loss.batch.rows] = found.T
         assert point.grad is not None
         total, parts = sum(squares.values()), self._parts(squares, residuals)
         gradient = point.grad.cpu().numpy() / max(total, 1e-300)
@@ -177,17 +177,17 @@ class PinnProblem(MotionProblem):
         nodes, signals, paths = torch.from_numpy(parameters.nodes.ravel()), self.setup.system.signals, []
         for at, (run, layout) in enumerate(zip(self.runs, self.layouts, strict=True)):
             parts = []
-            for sheet in layout.samples:
-                series = {key: values.numpy() for key, values in self._series(nodes, at, sheet).items()}
-                value_of = self._points(run, sheet).evaluator(
+            for batch in layout.samples:
+                series = {key: values.numpy() for key, values in self._series(nodes, at, batch).items()}
+                value_of = self._points(run, batch).evaluator(
                     NUMPY, series, parameters, parameters.for_recording(run.recording)
                 )
                 with np.errstate(all="ignore"):
                     parts.append(
-                        np.column_stack([value_of(n) + 0 * sheet.times for n in self._nodes_of(signals)])
+                        np.column_stack([value_of(n) + 0 * batch.times for n in self._nodes_of(signals)])
                     )
             paths.append(np.concatenate(parts))
         return paths
 
     def weighs_like(self, other: Self) -> bool:
-        return super().weighs_like(other) and self.memory == other.memory
+        return super().weighs_like(other) and self.horizon == other.horizon

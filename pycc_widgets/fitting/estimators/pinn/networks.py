@@ -18,7 +18,7 @@ from ...lazy_torch import torch
 from ...prepare.observations import Run
 from ...prepare.setup import Setup
 
-_UNITS_A_PACE, _FEWEST_UNITS, _USUAL_UNITS = 4, 30, 800
+_UNITS_PER_TIME_SCALE, _FEWEST_UNITS, _USUAL_UNITS = 4, 30, 800
 _MOST_JUMPS = 500
 
 
@@ -46,7 +46,9 @@ class LocalNetwork:
         """Where an input jumps, the highest derivatives may too."""
         orders, (begin, end) = [order for _, order in setup.system.states], run.times[[0, -1]]
         degree = max(orders) + 4
-        wanted = max(_UNITS_A_PACE * (end - begin) / setup.time_scale, min(len(run.rows) / 1.3, _USUAL_UNITS))
+        wanted = max(
+            _UNITS_PER_TIME_SCALE * (end - begin) / setup.time_scale, min(len(run.rows) / 1.3, _USUAL_UNITS)
+        )
         count = (
             max(units - degree, 1)
             if units
@@ -54,8 +56,8 @@ class LocalNetwork:
         )
         # Half of the edges follow the samples, which crowd where the motion is fast.
         times = np.unique(run.times)
-        pacing = (times - begin) / (end - begin) + np.linspace(0, 1, len(times))
-        edges = np.interp(np.linspace(0, 2, count + 1), pacing, times)
+        progress = (times - begin) / (end - begin) + np.linspace(0, 1, len(times))
+        edges = np.interp(np.linspace(0, 2, count + 1), progress, times)
         inputs = zip(setup.system.inputs, run.experiment.inputs, strict=True)
         jumps = np.unique(np.concatenate([[], *(s.jumps for entry, s in inputs if entry.delay is None)]))
         jumps = jumps[(jumps > begin) & (jumps < end)] if len(jumps) <= _MOST_JUMPS else jumps[:0]
@@ -82,12 +84,14 @@ class LocalNetwork:
         """Units that are a multiple of their width apart never overlap, so one spline evaluates them all."""
         width = self.degree + 1
         first = np.clip(np.searchsorted(self.knots, times, side="right") - width, 0, self.units - width)
-        combs = BSpline(self.knots, np.eye(width)[np.arange(self.units) % width], self.degree)
-        comb = (first[:, None] + np.arange(width)) % width
-        values = [np.take_along_axis(combs(times, nu), comb, axis=1) for nu in range(order + 1)]
+        splines = BSpline(self.knots, np.eye(width)[np.arange(self.units) % width], self.degree)
+        which = (first[:, None] + np.arange(width)) % width
+        values = [np.take_along_axis(splines(times, nu), which, axis=1) for nu in range(order + 1)]
         return Activations(first, np.array(values))
 
-    def imitating(self, times: np.ndarray, states: np.ndarray, random: np.random.Generator) -> np.ndarray:
+    def initial_weights(
+        self, times: np.ndarray, states: np.ndarray, random: np.random.Generator
+    ) -> np.ndarray:
         """Weights that roughly follow `states` (times, states)."""
         centres = np.convolve(self.knots[1:-1], np.ones(self.degree) / self.degree, "valid")
         return np.column_stack([np.interp(centres, times, state) for state in states.T]).ravel()
@@ -133,7 +137,9 @@ class DeepNetwork:
         *_, series = self._layers(weights, times, order)
         return torch.stack([math.factorial(k) * term for k, term in enumerate(series)])
 
-    def imitating(self, times: np.ndarray, states: np.ndarray, random: np.random.Generator) -> np.ndarray:
+    def initial_weights(
+        self, times: np.ndarray, states: np.ndarray, random: np.random.Generator
+    ) -> np.ndarray:
         """First units as steep as the motion is fast, spread over the run; the last layer by regression."""
         matrices = [random.normal(size=shape) / np.sqrt(shape[0]) for shape in self._matrices]
         slope = max(np.ptp(self.edges) / self.time_scale / 3, 1.0) * random.uniform(0.5, 1.5, self.layers[0])

@@ -12,7 +12,7 @@ RESOLUTION = 1e-4
 
 
 @dataclass(frozen=True)
-class Evidence:
+class Surrogate:
     """If the curve took the values g (m,) at `points` (m, d), and everything else in the model were refitted,
     the sum of squared residuals would be |matrix @ g - target|² + rest, to first order about `curve` (m,).
 
@@ -30,7 +30,7 @@ class Evidence:
     count: float
     span: Array
     signal: float
-    runs: tuple["Evidence", ...] = ()
+    runs: tuple["Surrogate", ...] = ()
 
     @cached_property
     def scale(self) -> Array:
@@ -49,8 +49,8 @@ class Evidence:
     @cached_property
     def weights(self) -> Array:
         """How firmly the data pin the curve at each point (m,), with a mean of one."""
-        firmness = np.sum(self.matrix**2, axis=0)
-        return firmness / firmness.mean() if firmness.any() else np.ones_like(firmness)
+        precision = np.sum(self.matrix**2, axis=0)
+        return precision / precision.mean() if precision.any() else np.ones_like(precision)
 
     @cached_property
     def implied(self) -> Array:
