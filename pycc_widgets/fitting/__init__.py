@@ -1,5 +1,6 @@
 """From a model and recordings to fitted parameters. Other packages import from here alone."""
 
+from . import notes
 from .estimators.equation_error import EquationErrorProblem
 from .estimators.multiple_shooting import ShootingProblem
 from .estimators.pinn.collocation import Layout
@@ -91,6 +92,7 @@ __all__ = [
     "input_samples",
     "levenberg_marquardt",
     "measurements",
+    "notes",
     "null_basis",
     "perturbations_along",
     "placed",

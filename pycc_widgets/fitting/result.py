@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from .estimators.drift import drifts
+from .notes import HiddenStates, InputHold, LawDrift, Note, PoorFit, Remark, Unfinished
 from .prepare.observations import Run
 from .prepare.setup import Setup
 from .runtime import Budget
@@ -14,12 +15,8 @@ from .selection.extrapolation import with_flat_tails
 from .solvers.parameters import Parameters
 from .solvers.problem import MotionProblem, Problem, Solution
 
+# A residual of this share of the signal is more than most sensors' noise.
 _POOR = 0.4
-_HOLD_WORDS = {
-    "previous": "held between samples",
-    "linear": "linear between samples",
-    "smooth": "smooth between samples",
-}
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,33 +43,24 @@ class Fit:
     def conserved(self) -> Mapping[str, float]:
         return drifts(self.setup, self.parameters, zip(self.runs, self.paths, strict=True))
 
-    def notes(self) -> Iterator[str]:
+    def notes(self) -> Iterator[Note]:
         setup, seen = self.setup, self.setup.observations
-        if self.status == "stopped":
-            yield "Training was stopped early; this is the best model up to then."
-        if self.status == "not converged":
-            yield (
-                "The fit did not converge: it was still improving when it ran out of steps or time. "
-                "Allow more steps, add hypotheses, or give starting guesses such as 'k ~ 3'."
-            )
+        if self.status != "converged":
+            yield Unfinished(was_stopped=self.status == "stopped")
         if self.misfit > _POOR:
-            yield (
-                f"The model misses the data by {self.misfit:.0%} of their spread. Unless that is noise, the "
-                "skeleton lacks a term, a hypothesis is wrong, or a scalar needs a guess such as 'k ~ 3'."
-            )
+            yield PoorFit(self.misfit)
         yield from setup.conventions
-        for law, drift in self.conserved.items():
-            closeness = f"to {100 * drift:.2g}% of the range of its terms" if drift > 1e-9 else "to rounding"
-            yield f"'{law}' holds {closeness}."
-        yield from dict.fromkeys(note for recording in seen.recordings for note in recording.notes)
-        if hidden := [name for name, _ in setup.system.states if name not in seen.channels]:
-            yield f"No column holds {', '.join(hidden)}, so the model's own estimate stands in."
+        yield from (LawDrift(law, drift) for law, drift in self.conserved.items())
+        yield from dict.fromkeys(Remark(note) for recording in seen.recordings for note in recording.notes)
+        if hidden := tuple(name for name, _ in setup.system.states if name not in seen.channels):
+            yield HiddenStates(hidden)
         for name in seen.input_records[0].holds if setup.system.states else ():
-            ways = dict.fromkeys(_HOLD_WORDS[drive.holds[name]] for drive in seen.input_records)
-            yield f"{name} was taken as {' or '.join(ways)}."
+            yield InputHold(name, tuple(dict.fromkeys(drive.holds[name] for drive in seen.input_records)))
             if count := sum(drive.spiked.get(name, 0) for drive in seen.input_records):
-                yield f"Spikes in {name} that were left out, as the system did not respond: {count:,}."
-        yield from self._unused_rows()
+                yield Remark(
+                    f"Spikes in {name} that were left out, as the system did not respond: {count:,}."
+                )
+        yield from map(Remark, self._unused_rows())
 
     def _unused_rows(self) -> Iterator[str]:
         seen = self.setup.observations

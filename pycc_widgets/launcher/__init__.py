@@ -47,7 +47,7 @@ def _check(file: Path) -> None:
     try:
         Study(data=file)
     except PyccError as error:
-        if "=" not in str(error):
+        if not file.expanduser().is_file():
             raise
         raise PyccError(
             f"{error} To give options, start without FILE and open it in the Data step."

@@ -16,6 +16,7 @@ from ..data.recording import Source
 from ..display import listing, table
 from ..errors import PyccError
 from ..fitting import Fit, FitSettings
+from ..fitting import notes as kinds
 from ..verdicts import Verdict, assess
 from ..verdicts.verdict import judged
 from .job import Job
@@ -152,23 +153,22 @@ class Trial:
         pairs = output_errors(assess(self.fit))
         return by_recording(self.fit.setup, self.fit.setup.channels, pairs, np.nan)
 
-    @cached_property
+    @property
     def notes(self) -> tuple[str, ...]:
         """Conventions, choices made for the user, and anything that needs their attention."""
-        bounded = (
-            f"{s.name} is at its bound; the data would take it further."
-            for s in self.scalars.values()
-            if s.at_bound
-        )
+        return tuple(map(str, self.typed_notes))
+
+    @cached_property
+    def typed_notes(self) -> tuple[kinds.Note, ...]:
+        """The notes as values, for code that acts on them."""
+        bounded = (kinds.AtBound(scalar.name) for scalar in self.scalars.values() if scalar.at_bound)
         paths = (
-            f"The data fix {name} only along their own path through ({', '.join(curve.arguments)}). "
-            "Runs from other starts would fix it elsewhere."
+            kinds.KnownAlongPath(name, tuple(curve.arguments))
             for name, curve in self.curves.items()
             if curve.is_path and not curve.record.is_formula
         )
         slack = (
-            f"The trajectory follows the data, but misses the equations by {share:.0%}, which the misfit "
-            "leaves out. The skeleton may lack a term; method='trajectory' shows what that costs."
+            kinds.SlackEquations(share)
             for moment in self.moments[-1:]
             if (share := moment.parts.get("equations", 0.0)) > _SLACK
         )

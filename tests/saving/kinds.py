@@ -150,7 +150,7 @@ def readings(trial):
     return {
         "asked": [trial.number, trial.reason, trial.skeleton, list(trial.hypotheses), trial.settings.seed],
         "outcome": [trial.method, trial.status, trial.misfit, trial.seconds, dict(trial.noise)],
-        "notes": list(trial.fit.notes()),
+        "notes": list(map(str, trial.fit.notes())),
         "curves": curve_values(trial.curves),
         "domains": {name: np.ravel(curve.domain).tolist() for name, curve in trial.curves.items()},
         "scalars": {name: [s.value, s.fixed, *s.by_run] for name, s in trial.scalars.items()},

@@ -79,6 +79,16 @@ def test_residuals_are_the_data_less_the_model(forced):
     np.testing.assert_allclose(trial.residuals[0].x, data.x.to_numpy() - trial.states[0].x, atol=1e-9)
 
 
+@pytest.mark.parametrize("name", ["ratios", "convention"])
+def test_a_curves_name_changes_no_verdict(forced, name):
+    study = pw.Study(f"x'' + {name}(x') + f2(x) = F", forced)
+    study.assume(f"{name} is linear", "f2 is cubic")
+    trial = study.fit()
+    (convention,) = trial.fit.setup.conventions
+    assert (convention.fixes, convention.name, convention.partners) == ("constant", name, ("f2",))
+    assert str(convention) in trial.notes and trial.checks["identifiability"].outcome == "pass"
+
+
 def test_only_ratios_are_determined(ring_down):
     study = pw.Study("m*x'' + c*x' + k*x = 0", noisy(ring_down, x=0.02))
     assert "Only c/m and k/m are determined" in study.warnings[0]

@@ -25,17 +25,24 @@ from ...model.record import CurveRecord
 from ...model.sentences import PointValue
 from ...model.shape import Span
 from ...model.system import System
+from ..notes import Convention
 from .scaling import written_out
 
 
-def _pin(record: CurveRecord, span: Span, value: float) -> tuple[CurveRecord, str]:
-    """At zero if the data come near it, otherwise at a round number among them."""
-    point = tuple(
+def _anchor_point(span: Span) -> tuple[float, ...]:
+    """Zero if the data come near it, otherwise a round number among them."""
+    return tuple(
         0.0 if max(low, -high) <= (high - low) / 20 else _round_within(low, high) for low, high in span
     )
-    sentence = f"{record.name}({', '.join(f'{x:.12g}' for x in point)}) = {value:g}"
-    pinned = PointValue(record.name, 0, point, value, sentence=sentence)
-    return replace(record, values=(*record.values, pinned)), sentence
+
+
+def _with_convention(assumed: Assumptions, convention: Convention) -> Assumptions:
+    name, value = convention.name, convention.value
+    if name not in assumed.curves:
+        return replace(assumed, bounds={**assumed.bounds, name: (value, value)})
+    record = assumed.curves[name]
+    pinned = PointValue(name, 0, convention.point, value, sentence=convention.sentence)
+    return replace(assumed, curves={**assumed.curves, name: replace(record, values=(*record.values, pinned))})
 
 
 def _round_within(low: float, high: float) -> float:
@@ -45,7 +52,7 @@ def _round_within(low: float, high: float) -> float:
 
 def anchor_factors(
     system: System, assumed: Assumptions, spans: Mapping[str, Span], idle: Collection[str]
-) -> tuple[Assumptions, list[str]]:
+) -> tuple[Assumptions, list[Convention]]:
     """Equations whose every term has an unknown factor are met by all zeros, so one factor is set to 1.
 
     `idle` inputs are zero throughout.
@@ -57,7 +64,7 @@ def anchor_factors(
         linked = [group for group in groups if group[0] & unknowns]
         groups = [group for group in groups if group not in linked]
         groups.append((unknowns.union(*(g[0] for g in linked)), [n for g in linked for n in g[1]] + [node]))
-    notes = []
+    conventions = []
     for _, nodes in groups:
         if not all(_factors(node, assumed) for node in nodes):
             continue
@@ -67,24 +74,16 @@ def anchor_factors(
         if name in assumed.curves:
             if assumed.curves[name].parity == -1:
                 spans = {name: tuple((high / 2, high) for _, high in spans[name])}
-            record, sentence = _pin(assumed.curves[name], spans[name], 1.0)
-            assumed = replace(assumed, curves={**assumed.curves, name: record})
+            conventions.append(Convention("scale", name, _anchor_point(spans[name]), 1.0))
         else:
             low, high = assumed.bounds[name]
             middle = (low + high) / 2 if high - low < np.inf else 1.0
             value = float(
                 np.clip(assumed.guesses.get(name) or (1.0 if low <= 1 <= high else middle), low, high)
             )
-            value = value or -1.0
-            assumed, sentence = (
-                replace(assumed, bounds={**assumed.bounds, name: (value, value)}),
-                f"{name} = {value:g}",
-            )
-        notes.append(
-            f"Every term has an unknown factor, so only their ratios are determined. "
-            f"By convention, {sentence}; fix {name} at its true value to set the scale."
-        )
-    return assumed, notes
+            conventions.append(Convention("scale", name, (), value or -1.0))
+        assumed = _with_convention(assumed, conventions[-1])
+    return assumed, conventions
 
 
 def _factors(node: Node, assumed: Assumptions) -> list[str] | None:
@@ -106,7 +105,7 @@ def _factors(node: Node, assumed: Assumptions) -> list[str] | None:
 
 def anchor_constants(
     system: System, assumed: Assumptions, spans: Mapping[str, Span], sizes: Mapping[str, float]
-) -> tuple[Assumptions, list[str]]:
+) -> tuple[Assumptions, list[Convention]]:
     """Pin curves until no constant added to one can be taken back by other curves or by scalars."""
     system = replace(system, conserved=())  # a conserved quantity takes any constant
     acting = system.curves
@@ -116,16 +115,16 @@ def anchor_constants(
     )  # friction first
     scalars = [name for name in assumed.bounds if name not in assumed.fixed]
     draws = [_effects(system, assumed, sizes, loose + scalars, seed) for seed in range(4 if loose else 0)]
-    curves, notes = dict(assumed.curves), []
+    conventions = []
     for name in list(loose):
         others = [other for other in (*loose, *scalars) if other != name]
         every = [_partners(effects, name, others) for effects in draws]
         if all(every) or name not in acting:
             loose.remove(name)
-            curves[name], sentence = _pin(curves[name], spans[name], 0.0)
-            freedom = f"move between {name} and {' and '.join(every[0])}" if all(every) else f"join {name}"
-            notes.append(f"A constant can {freedom}. By convention, {sentence}.")
-    return replace(assumed, curves=curves), notes
+            partners = tuple(every[0]) if all(every) else ()
+            conventions.append(Convention("constant", name, _anchor_point(spans[name]), 0.0, partners))
+            assumed = _with_convention(assumed, conventions[-1])
+    return assumed, conventions
 
 
 def _partners(effects: Mapping[str, np.ndarray], name: str, others: list[str]) -> list[str]:

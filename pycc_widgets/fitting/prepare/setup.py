@@ -16,6 +16,7 @@ from ...model.places import span_of
 from ...model.record import CurveRecord
 from ...model.shape import Shape, Span
 from ...model.system import System
+from ..notes import Convention
 from .conventions import anchor_constants, anchor_factors
 from .derivatives import Estimates, estimate, time_scale
 from .inputs import InputChoices
@@ -35,7 +36,7 @@ class Setup:
     sizes: Mapping[str, float]
     time_scale: float
     shapes: tuple[Shape, ...]
-    conventions: tuple[str, ...]
+    conventions: tuple[Convention, ...]
 
     @property
     def recordings(self) -> tuple[Recording, ...]:

@@ -26,8 +26,9 @@ _WIGGLE = 1e-3
 class Suggestion(str):
     """A sentence for `assume`. One that `simplifies` takes weights from the curve; others only bound it."""
 
-    __slots__ = ("curve", "reason", "simplifies")
+    __slots__ = ("curve", "label", "reason", "simplifies")
     curve: str
+    label: str
     reason: str
     simplifies: bool
 
@@ -35,7 +36,8 @@ class Suggestion(str):
     def about(cls, curve: str, words: str, detail: str, *, simplifies: bool) -> Self:
         suggestion = cls(f"{curve} is {words}")
         suggestion.curve, suggestion.simplifies = curve, simplifies
-        suggestion.reason = f"{curve} looks {words}: {detail}."
+        suggestion.label = f"{curve} looks {words}"
+        suggestion.reason = f"{suggestion.label}: {detail}."
         return suggestion
 
     @property

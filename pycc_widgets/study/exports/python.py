@@ -104,7 +104,7 @@ class _Module:
         for line in (
             *map(str, parse_skeleton(trial.skeleton)),
             *trial.hypotheses,
-            *trial.fit.setup.conventions,
+            *map(str, trial.fit.setup.conventions),
         ):
             yield from comment(f"  {line}")
         yield from ("", "import numpy as np", "import scipy", *[""] * bool(trial.scalars))

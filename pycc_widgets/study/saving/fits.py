@@ -6,7 +6,7 @@ from functools import cache, cached_property, partial
 from importlib.metadata import version
 from typing import TYPE_CHECKING
 
-from ...fitting import Fit, Parameters, single_threaded, with_numbers
+from ...fitting import Fit, Parameters, notes, single_threaded, with_numbers
 from ...model.system import System
 from . import layout
 from .members import Packer, Unpacker, require
@@ -38,8 +38,11 @@ class Reopened(Fit):
     def solution(self) -> "Solution | None":
         return self._solve()
 
-    def notes(self) -> Iterator[str]:
-        return super().notes() if self._notes is None else iter(self._notes)
+    def notes(self) -> Iterator[notes.Note]:
+        if self._notes is None:
+            return super().notes()
+        typed = {str(note): note for note in super().notes()}
+        return (typed.get(text, notes.Remark(text)) for text in self._notes)
 
 
 def pack_fit(fit: Fit, packer: Packer) -> layout.Fit:
@@ -51,7 +54,7 @@ def pack_fit(fit: Fit, packer: Packer) -> layout.Fit:
         misfit=fit.misfit,
         steps=fit.steps,
         noise=dict(fit.noise),
-        notes=tuple(fit.notes()),
+        notes=tuple(map(str, fit.notes())),
         shapes=shapes.stored,
         setup=pack_setup(fit.setup, shapes, packer),
         model=shapes.model(fit.parameters.model),

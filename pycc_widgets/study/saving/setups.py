@@ -1,11 +1,22 @@
 """What was settled before training, to and from the file: none of it is decided again on loading."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
-from ...fitting import Estimates, InputChoices, InputSamples, Observations, Run, Setup, clock, measurements
+from ...fitting import (
+    Estimates,
+    InputChoices,
+    InputSamples,
+    Observations,
+    Run,
+    Setup,
+    clock,
+    measurements,
+    notes,
+)
 from ...model.assumptions import Assumptions
 from ...model.noise import noise_sentences, stated_noise
 from ...model.sentences import parse_sentence
@@ -31,7 +42,7 @@ def pack_setup(setup: Setup, shapes: ShapeList, packer: Packer) -> layout.Setup:
         sizes=dict(setup.sizes),
         pace=setup.time_scale,
         shapes=shapes.places(setup.shapes),
-        conventions=setup.conventions,
+        conventions=tuple(map(str, setup.conventions)),
         angles=dict(assumed.angles),
         priors=dict(assumed.priors),
         noise=noise_sentences(assumed.noise),
@@ -50,10 +61,24 @@ def unpack_setup(stored: layout.Setup, unpacker: Unpacker, system: System, shape
         for name, run in zip(stored.estimates, seen.runs, strict=True)
     )
     first = tuple(shapes[place] for place in stored.shapes)
-    setup = Setup(system, assumed, seen, estimates, stored.sizes, stored.pace, first, stored.conventions)
+    conventions = tuple(map(_convention, stored.conventions))
+    setup = Setup(system, assumed, seen, estimates, stored.sizes, stored.pace, first, conventions)
     sized = {*system.variables, *system.highest, *seen.channels, *setup.scalars, *system.curves}
     require(sized <= setup.sizes.keys() and curves.keys() == system.curves.keys(), "a name is missing")
     return setup
+
+
+def _convention(text: str) -> notes.Convention:
+    """Format 1 holds a convention only as its note."""
+    found = re.search(r"By convention, (\w+)(?:\((.*)\))? = ([^;]+)(;.*|\.)$", text)
+    require(found, "a convention is not understood")
+    assert found
+    between = re.search(r"move between \w+ and (.*)\. By", text)
+    point = tuple(map(float, found[2].split(","))) if found[2] else ()
+    partners = tuple(between[1].split(" and ")) if between else ()
+    return notes.Convention(
+        "constant" if found[4] == "." else "scale", found[1], point, float(found[3]), partners
+    )
 
 
 def pack_run(run: Run, packer: Packer) -> layout.Run:

@@ -36,22 +36,19 @@ def simulate(
     if run.status != "ok":
         frame = frame[np.isfinite(run.values).all(axis=1)]
     excursions = list(_excursions(fit, curve_arguments(model, weights, experiment, run.values)))
-    remarks = [_ending(run, experiment.origin + run.reached), *(remark for _, _, remark in excursions)]
+    failure = [] if run.status == "ok" else [_failure(run, experiment.origin + run.reached)]
+    remarks = (*failure, *(remark for _, _, remark in excursions))
     outside = {name: share for name, share, _ in excursions}
-    return Simulation(frame, run.status, " ".join(remarks), outside, source=Source(fit, weights, experiment))
+    return Simulation(frame, run.status, remarks, outside, source=Source(fit, weights, experiment))
 
 
-def _ending(run: FreeRun, time: float) -> str:
+def _failure(run: FreeRun, time: float) -> str:
     if run.status == "diverged":
         return (
             f"The solution diverged near t = {time:.6g}; the trace up to there is kept. "
             "Try a smaller start or force, or a hypothesis that keeps the system stable."
         )
-    if run.status != "ok":
-        return (
-            f"The solver ran out of steps at t = {time:.6g}. Simulate a shorter time, or use solver='auto'."
-        )
-    return "The run finished."
+    return f"The solver ran out of steps at t = {time:.6g}. Simulate a shorter time, or use solver='auto'."
 
 
 def _excursions(fit: Fit, arguments: Mapping[str, np.ndarray]) -> Iterator[tuple[str, float, str]]:

@@ -83,7 +83,7 @@ def replay(fit: Fit, recording: Recording, window: int | None, solver: str) -> S
     replaying = _Replay(fit, weights, run, channels, window, solver)
     start = replaying.start(0, trained is not None) if system.states else np.zeros(0)
     result = simulate(fit, weights, run.experiment, times, start, solver)
-    remarks = [result.message]
+    remarks = list(result.remarks)
     if trained is None and len(fit.parameters.weights) > 1:
         remarks.append("What varies by run was set to its mean over the training runs.")
     if blanks := int(np.isnan(drive.samples).any(axis=1).sum()):
@@ -91,7 +91,7 @@ def replay(fit: Fit, recording: Recording, window: int | None, solver: str) -> S
     if seen.skipped:
         remarks.append("Before the first row the delayed input is unknown, and was taken as level.")
     measured = pd.DataFrame({"t": times, **dict(zip(channels, run.measured.T, strict=True))})
-    result = replace(result, measured=measured, window=window, message=" ".join(remarks))
+    result = replace(result, measured=measured, window=window, remarks=tuple(remarks))
     if result.status != "ok":
         return result
     later = measured[list(channels)].iloc[window:].dropna(axis=1, how="all")
@@ -132,7 +132,7 @@ def _with_forecasts(replaying: _Replay, result: Simulation, start: np.ndarray) -
     )
     return replace(
         result,
-        message=f"{result.message} {remark}",
+        remarks=(*result.remarks, remark),
         horizon=float(folding),
         horizon_rmse=_by_name(scores),
     )

@@ -35,7 +35,7 @@ class Simulation:
 
     frame: pd.DataFrame
     status: str
-    message: str
+    remarks: tuple[str, ...]
     outside: Mapping[str, float]
     measured: pd.DataFrame | None = None
     rmse: Mapping[str, float] = field(default_factory=dict)
@@ -44,6 +44,11 @@ class Simulation:
     horizon_rmse: Mapping[str, float] = field(default_factory=dict)
     source: Source | None = None
     window: int = 0
+
+    @property
+    def message(self) -> str:
+        """How the run ended, and any `remarks` on it."""
+        return " ".join(("The run finished.", *self.remarks) if self.status == "ok" else self.remarks)
 
     def band(self, key: str) -> tuple[np.ndarray, np.ndarray]:
         """The pointwise 95% range (low, high) of a signal's true course, a value for each row of `frame`.

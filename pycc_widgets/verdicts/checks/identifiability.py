@@ -1,6 +1,5 @@
 """The identifiability check: do these data determine each scalar and curve by itself?"""
 
-import re
 import threading
 
 import numpy as np
@@ -17,7 +16,6 @@ from .structural import Ambiguity, ambiguities
 
 # Ten times its size is as good as unknown, and several things that are so together trade off.
 _HOPELESS = 3.0
-_SCALE_NOTE = re.compile(r" Every term [^.]*\. (By convention, [^;]*); [^.]*\.")
 
 
 def identifiability(
@@ -29,19 +27,23 @@ def identifiability(
         raise FitError("The model cannot be simulated along its data.")
     posterior, known = errors.posterior, ambiguities(system, assumed, setup.channels)
     anchors = "".join(f" {note}" for note in setup.conventions)
+    has_free_scale = any(convention.fixes == "scale" for convention in setup.conventions)
     open_ones = [
         one for one in posterior.trade_offs if one.error > (_HOPELESS if len(one.moves) > 1 else UNDETERMINED)
     ]
     loose = {name for one in open_ones for name in one.moves}
     # A scale that only a convention fixes is not determined.
-    loose |= {name for one in known if not one.is_constant for name in one.names if "ratios" in anchors}
+    loose |= {name for one in known if not one.is_constant for name in one.names if has_free_scale}
     certain = [one for one in known if not one.is_constant and loose & set(one.names)]
     explained = {name for one in certain for name in one.names}
     if rest := [one for one in open_ones if not set(one.moves) <= explained]:
         certain.append(_from_data(posterior, rest))
-    if certain or "ratios" in anchors:
+    if certain or has_free_scale:
         if certain:  # their words and advice say the rest of a scale's note
-            anchors = _SCALE_NOTE.sub(r" \1.", anchors)
+            anchors = "".join(
+                f" By convention, {one.sentence}." if one.fixes == "scale" else f" {one}"
+                for one in setup.conventions
+            )
         reason = " ".join(one.words for one in certain) + anchors
         names = tuple(dict.fromkeys(name for one in certain for name in one.names))
         return Verdict("fail", reason.strip(), " ".join(one.advice for one in certain), names=names)

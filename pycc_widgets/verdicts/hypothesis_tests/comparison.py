@@ -49,10 +49,16 @@ def _only_anchors(free: Assessment, held: Assessment, change: Departure, stop: t
     )
 
 
-def _doubt(free: Reference, found: Evidence, change: Departure) -> tuple[str, str] | None:
-    """Why a hypothesis that did not fail has not passed, and what to do about it."""
+def _doubt(
+    free: Reference, found: Evidence, change: Departure, *, frees: bool = False
+) -> tuple[str, str] | None:
+    """Why a hypothesis that did not fail has not passed, and what to do about it.
+
+    One that `frees` weights is assumed in the `free` fit, and the evidence is for it.
+    """
     if free.is_far_off:
-        return "Even without it the model misses the data.", "Mend the skeleton first; see the fit check."
+        reason = f"Even {'with' if frees else 'without'} it the model misses the data."
+        return reason, "Mend the skeleton first; see the fit check."
     if change.unseen > BLIND:
         size = percent(change.unseen) if change.unseen < 10 else "almost any size"
         unseen = f"a departure of {size} would fit as well"
@@ -60,7 +66,7 @@ def _doubt(free: Reference, found: Evidence, change: Departure) -> tuple[str, st
     if change.straddles:
         return "The data cannot tell: the 95% interval lies on both sides of the bound.", "Record more."
     if found.p < DOUBTFUL:
-        return "The data lean against it.", "Another run would settle it."
+        return f"The data lean {'towards' if frees else 'against'} it.", "Another run would settle it."
     return None
 
 
@@ -74,9 +80,8 @@ def _of_variation(varying: Assessment, shared: Assessment, stop: threading.Event
     )
     if found.p < FAILS:
         return outcome
-    if (doubt := _doubt(varying.reference(stop), found, change)) is not None:
-        reason = doubt[0].replace("against it", "towards it").replace("without it", "with it")
-        return replace(outcome, outcome="undecided", reason=f"{reason} {cost}", advice=doubt[1])
+    if (doubt := _doubt(varying.reference(stop), found, change, frees=True)) is not None:
+        return replace(outcome, outcome="undecided", reason=f"{doubt[0]} {cost}", advice=doubt[1])
     return replace(outcome, outcome="fail", reason=f"The runs agree. {cost}", advice="Leave it out.")
 
 

@@ -8,6 +8,7 @@ import numpy as np
 from ...fitting import Fit
 from ...model.places import span_of
 from ...model.record import CurveRecord
+from ...model.sentences import PointValue
 from ..assessment import Assessment
 from ..uncertainty.bands import Errors
 from ..uncertainty.functionals import curve_values, of_run, rms, typical
@@ -58,13 +59,19 @@ def departure(free: Assessment, constrained: Assessment, stop: threading.Event) 
     )
 
 
-def _is_convention(subject: str, fit: Fit) -> bool:
-    sentence = subject if "=" in subject else f"{subject} ="
-    return any(f"By convention, {sentence}" in note for note in fit.setup.conventions)
+def _is_convention(name: str, fit: Fit, point: tuple[float, ...] = ()) -> bool:
+    """Whether a convention set this scalar, or this curve at `point`."""
+    return any((one.name, one.point) == (name, point) for one in fit.setup.conventions)
+
+
+def _stated_values(record: CurveRecord, fit: Fit) -> list[PointValue]:
+    return [
+        value for value in record.values if value.order or not _is_convention(record.name, fit, value.point)
+    ]
 
 
 def _claims(record: CurveRecord, fit: Fit) -> tuple:
-    stated = {value for value in record.values if not _is_convention(value.sentence, fit)}
+    stated = set(_stated_values(record, fit))
     return record.form, record.parity, record.trend, record.period, record.sign, stated
 
 
@@ -76,8 +83,7 @@ def _runs(name: str, *fits: Fit) -> list[int | None]:
 def _of_curve(name: str, one: Fit, other: Fit, errors: Errors | None, *, is_anchored: bool) -> Departure:
     mine, theirs = one.setup.assumed.curves[name], other.setup.assumed.curves[name]
     points = tested = typical(one.arguments[name])
-    stated = [value for value in theirs.values if value not in mine.values or is_anchored]
-    stated = [value for value in stated if not _is_convention(value.sentence, other)]
+    stated = [value for value in _stated_values(theirs, other) if value not in mine.values or is_anchored]
     if stated:
         tested = np.array([value.point for value in stated])
     elif theirs.parity and not mine.parity:

@@ -59,8 +59,7 @@ class Reading(Panel):
         except DataError as error:
             if isinstance(error, SheetError):
                 offer(self._sheet, labelled(error.sheets), self._sheet.value)
-            if any(f"{key}=" in str(error) for key in _OPTIONS):
-                self._fold.unfold()
+            self._fold.unfold()
             raise
         offer(self._sheet, labelled(tables[0].attrs.get("sheets", ())), self._sheet.value)
         names = [

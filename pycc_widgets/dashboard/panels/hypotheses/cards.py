@@ -7,6 +7,7 @@ from functools import partial
 import ipywidgets as w
 
 from ....errors import PyccError
+from ....model.expression import to_text
 from ....model.sentences import FAMILIES, Bounds, Form, Guess, Hypothesis, Prior, parse_sentence
 from ....study.exploring.suggestions import Suggestion, multiplies_a_rate
 from ... import markup
@@ -101,7 +102,7 @@ class CurveCard(Card):
         if self.changed("suggestions", own := [s for s in suggestions if s.curve == self.name]):
             buttons = (
                 self.button(
-                    f"{s.reason.partition(':')[0]} +",
+                    f"{s.label} +",
                     f"{s.reason} Assume it",
                     partial(self.study.assume, s),
                     "toggle suggestion",
@@ -128,7 +129,13 @@ class CurveCard(Card):
         show(self._detail, form.family in _DETAILS)
         if form.family in _DETAILS and self.changed("detail", form):
             self._detail.description, self._detail.placeholder = _DETAILS[form.family]
-            self._detail.value = " ".join(form.sentence.partition(form.family)[2].split()[2:])
+            self._detail.value = _detail_of(form)
+
+
+def _detail_of(form: Form) -> str:
+    """A family's layers, terms or degree, as typed in its field."""
+    degree = "" if form.degree is None else str(form.degree)
+    return " ".join(map(str, form.layers)) or ", ".join(map(to_text, form.library)) or degree
 
 
 class ScalarCard(Card):

@@ -109,7 +109,7 @@ class OverlayView(Panel):
 
     def _remarks(self) -> Iterator[str]:
         for trial, run in self._outcome.runs.items():
-            if remark := run.message.removeprefix("The run finished.").strip():
+            if remark := " ".join(run.remarks):
                 yield markup.text(f"Trial {trial.number}: {remark}", "warning")
 
     def draw(self) -> None:

@@ -95,7 +95,6 @@ def _report(trial: Trial) -> str:
         f"{name} scatters by {f'{noise:.3g} {unit_of(name, trial.data)}'.strip()} about the fit."
         for name, noise in trial.noise.items()
     ]
-    # An unfinished trial says so in its first note.
-    warnings = trial.notes[: trial.status != "converged"]
-    notes = markup.bullets([*scatter, *trial.notes[len(warnings) :]])
-    return markup.warnings(warnings) + notes
+    warnings = (str(note) for note in trial.typed_notes if note.is_warning)
+    notes = (str(note) for note in trial.typed_notes if not note.is_warning)
+    return markup.warnings(warnings) + markup.bullets([*scatter, *notes])
