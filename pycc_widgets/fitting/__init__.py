@@ -1,6 +1,7 @@
 """From a model and recordings to fitted parameters. Other packages import from here alone."""
 
 from . import notes
+from .cache import Cache, Results, cache_of, fitted_system, restored, results_of
 from .estimators.equation_error import EquationErrorProblem
 from .estimators.multiple_shooting import ShootingProblem
 from .estimators.pinn.collocation import Layout
@@ -20,7 +21,7 @@ from .prepare.observations import Observations, Run, clock, measurements, unwrap
 from .prepare.scaling import written_out
 from .prepare.setup import Setup, with_numbers
 from .prepare.smoothing import smooth
-from .result import Fit, fit_of
+from .result import Fit, RunResult, fit_of
 from .runtime import Budget, relayed, run_to_end, single_threaded
 from .selection.dictionary import allows, candidates
 from .selection.stepwise import finish, grow, prune
@@ -47,6 +48,7 @@ __all__ = [
     "USUAL",
     "Basis",
     "Budget",
+    "Cache",
     "Colour",
     "EquationErrorProblem",
     "Estimates",
@@ -65,7 +67,9 @@ __all__ = [
     "PinnProblem",
     "Points",
     "Problem",
+    "Results",
     "Run",
+    "RunResult",
     "Setup",
     "ShootingProblem",
     "Solution",
@@ -74,6 +78,7 @@ __all__ = [
     "add_perturbation",
     "allows",
     "autocovariance",
+    "cache_of",
     "candidates",
     "clock",
     "colour_of",
@@ -86,6 +91,7 @@ __all__ = [
     "finish",
     "fit_of",
     "fitted_paths",
+    "fitted_system",
     "free_directions",
     "gain",
     "grow",
@@ -99,6 +105,8 @@ __all__ = [
     "prune",
     "relax_conservation",
     "relayed",
+    "restored",
+    "results_of",
     "run_to_end",
     "scatter_of",
     "shoot",

@@ -31,6 +31,13 @@ class Remark(Note):
 
 
 @dataclass(frozen=True)
+class Caution(Remark):
+    """A warning that is only passed on, as a saved trial's is."""
+
+    is_warning: ClassVar[bool] = True
+
+
+@dataclass(frozen=True)
 class Unfinished(Note):
     is_warning: ClassVar[bool] = True
     was_stopped: bool

@@ -20,6 +20,19 @@ _POOR = 0.4
 
 
 @dataclass(frozen=True, eq=False)
+class RunResult:
+    """On these `rows` of a recording: every signal's estimate, and which measured samples were left out.
+
+    `path` is (rows, signals) and `outliers` (rows, channels).
+    """
+
+    recording: int
+    rows: np.ndarray
+    path: np.ndarray
+    outliers: np.ndarray
+
+
+@dataclass(frozen=True, eq=False)
 class Fit:
     """`paths[i]` (rows, signals) is the estimate of every signal along `runs[i]`, NaN where there is none.
 
@@ -38,6 +51,13 @@ class Fit:
     arguments: Mapping[str, np.ndarray]
     steps: int
     solution: "Solution | None"
+
+    @cached_property
+    def by_run(self) -> tuple[RunResult, ...]:
+        return tuple(
+            RunResult(run.recording, run.rows, path, np.isfinite(run.measured) & (run.sample_weights == 0))
+            for run, path in zip(self.runs, self.paths, strict=True)
+        )
 
     @cached_property
     def conserved(self) -> Mapping[str, float]:

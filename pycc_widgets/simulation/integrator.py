@@ -150,6 +150,9 @@ class Integrator:
         settings = np.concatenate([accuracy.ramp * accuracy.sizes, weights])
         arguments[at : at + len(settings)] = settings
         knots, pieces, extents = experiment.packed
+        has_inputs = len(extents) == len(system.inputs) + 1 and (extents[1:] > extents[:-1]).all()
+        if not (has_inputs and len(knots) == len(pieces) and len(accuracy.sizes) >= n):
+            raise ValueError("The experiment does not suit the model.")  # compiled code checks no index
         self._work = stepping.Work(
             arguments=arguments,
             sources=np.array([system.signals.index(key + "'") for key in system.variables]),
@@ -188,6 +191,10 @@ class Integrator:
 
         The Jacobian is that of the first `differentiated` channels, by default all.
         """
+        times = self._experiment.times if times is None else times
+        is_inside = ((segments >= 0) & (segments < len(times))).all() and (np.diff(segments) >= 0).all()
+        if not is_inside or starts.shape != (len(segments), self._compiled.layout.variables):
+            raise ValueError("A segment lies outside the run, or has no start.")
         rows = int(np.sum(segments[:, 1] - segments[:, 0] + 1))
         values, finals = np.empty((rows, len(channels))), np.zeros((*starts.shape, self.columns))
         jacobian = np.empty((rows, len(channels[:differentiated]), self.columns))
@@ -195,7 +202,7 @@ class Integrator:
             self._compiled.layout,
             self._work,
             float(self._experiment.origin),
-            np.require(self._experiment.times if times is None else times, float, ["C", "W"]),
+            np.require(times, float, ["C", "W"]),
             np.require(segments, np.int64, ["C", "W"]),
             np.require(starts, float, ["C", "W"]),
             np.array(channels, np.int64),

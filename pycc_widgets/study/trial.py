@@ -178,18 +178,18 @@ class Trial:
     def states(self) -> tuple[pd.DataFrame, ...]:
         """For each training recording, the estimated `t`, states, derivatives and outputs, row for row."""
         signals = self.fit.setup.system.signals
-        return self._by_recording(signals, list(self.fit.paths), np.nan)
+        return self._by_recording(signals, [run.path for run in self.fit.by_run], np.nan)
 
     @property
     def distrusted(self) -> tuple[pd.DataFrame, ...]:
         """For each training recording, `t` and whether each measured sample was left out as an outlier."""
-        masks = [np.isfinite(run.measured) & (run.sample_weights == 0) for run in self.fit.runs]
+        masks = [run.outliers for run in self.fit.by_run]
         return self._by_recording(self.fit.setup.channels, masks, False)
 
     def _by_recording(
         self, keys: tuple[str, ...], parts: list[np.ndarray], blank: float
     ) -> tuple[pd.DataFrame, ...]:
-        return by_recording(self.fit.setup, keys, list(zip(self.fit.runs, parts, strict=True)), blank)
+        return by_recording(self.fit.setup, keys, list(zip(self.fit.by_run, parts, strict=True)), blank)
 
     @cached_property
     def parity(self) -> Mapping[str, pd.DataFrame]:

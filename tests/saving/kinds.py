@@ -126,7 +126,9 @@ def with_every_term(study):
         shape = replace(trial.curves["f"].shape, family=family)
         state = trial.fit.parameters.with_curve(shape, np.random.default_rng(0).uniform(-1, 1, family.size))
         study.add(
-            replace(trial, outcome=replace(trial.outcome, fit=replace(trial.fit, state=state, solution=None)))
+            replace(
+                trial, outcome=replace(trial.outcome, fit=replace(trial.fit, parameters=state, solution=None))
+            )
         )
     return study
 

@@ -11,18 +11,16 @@ from typing import get_args
 import pytest
 
 import pycc_widgets as pw
-from pycc_widgets.fitting.estimators.equation_error import EquationErrorProblem
-from pycc_widgets.fitting.estimators.multiple_shooting import ShootingProblem
-from pycc_widgets.fitting.estimators.pinn.losses import PinnProblem
+from pycc_widgets.fitting import Results, RunResult, notes
 from pycc_widgets.fitting.settings import FitSettings
 from pycc_widgets.formulas import Candidate
 from pycc_widgets.model import terms
-from pycc_widgets.study.saving import layout
+from pycc_widgets.study.saving import layout, migrations
 from pycc_widgets.verdicts import Verdict
 from tests.saving.kinds import every_kind, readings, with_every_term
 
 FIXTURES = Path(__file__).with_name("fixtures")
-VERSIONS = range(1, layout.VERSION + 1)
+VERSIONS = sorted(int(path.stem.removeprefix("version-")) for path in FIXTURES.glob("version-*.pycc"))
 
 
 def described(study):
@@ -64,8 +62,21 @@ def test_a_study_of_each_version_opens_whole(version, tmp_path):
     )
 
 
+def test_every_older_format_has_a_fixture_and_a_migration():
+    assert set(range(1, layout.VERSION)) == set(migrations.MIGRATIONS) <= set(VERSIONS)
+
+
+def test_format_1_keeps_its_warnings_and_conventions():
+    old = pw.Study.load(FIXTURES / "version-1.pycc")
+    for trial in old.trials:
+        texts = [str(note) for note in trial.fit.notes() if "By convention" in str(note)]
+        assert list(map(str, trial.fit.setup.conventions)) == texts
+        assert sum(note.is_warning for note in trial.fit.notes()) == (trial.status != "converged")
+    assert any(trial.fit.setup.conventions for trial in old.trials)
+
+
 def test_the_newest_fixture_has_every_kind_of_term():
-    trials = pw.Study.load(FIXTURES / f"version-{layout.VERSION}.pycc").trials
+    trials = pw.Study.load(FIXTURES / f"version-{VERSIONS[-1]}.pycc").trials
     found = [
         term
         for trial in trials
@@ -83,9 +94,9 @@ def test_the_newest_fixture_has_every_kind_of_term():
         (FitSettings, layout.Settings, ""),
         (Candidate, layout.Candidate, "body"),
         (Verdict, layout.Verdict, ""),
-        (EquationErrorProblem, layout.Derivative, "setup relations blocks device"),
-        (ShootingProblem, layout.Trajectory, "setup runs"),
-        (PinnProblem, layout.Pinn, "setup runs layouts device"),
+        (notes.Convention, layout.Convention, ""),
+        (Results, layout.Fit, "parameters curves by_run"),
+        (RunResult, layout.Run, ""),
     ],
 )
 def test_no_field_is_left_out_of_the_format(kind, stored, others):

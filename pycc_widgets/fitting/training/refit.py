@@ -41,7 +41,7 @@ def with_formula(fit: Fit, form: Form) -> Solution | None:
     for other in model.shapes:
         if other.family is not None:
             weights[:, model.slots[other.record.name]] = old.of(other.record.name)
-    parameters = Parameters(model, weights, old.nodes)
+    parameters = Parameters(model, weights, (fit.solution or fit).parameters.nodes)
     if model.is_large:
         return None
     problem: Problem = fit.solution.problem if fit.solution else EquationErrorProblem.of(setup, parameters)

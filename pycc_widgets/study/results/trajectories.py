@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 import pandas as pd
 
-from ...fitting import Parameters, Run, Setup, clock
+from ...fitting import Parameters, Run, RunResult, Setup, clock
 from ...model.backends import NUMPY, Value
 from ...model.expression import Call, calls
 from ...simulation.integrator import known_along
@@ -13,7 +13,9 @@ from ...simulation.integrator import known_along
 Courses = Sequence[tuple[Run, np.ndarray]]
 
 
-def by_recording(setup: Setup, keys: Sequence[str], parts: Courses, blank: float) -> tuple[pd.DataFrame, ...]:
+def by_recording(
+    setup: Setup, keys: Sequence[str], parts: Sequence[tuple[Run | RunResult, np.ndarray]], blank: float
+) -> tuple[pd.DataFrame, ...]:
     """For each recording, `t` and the runs' (rows, keys), row for row."""
     recordings = setup.recordings
     tables = [np.full((len(recording), len(keys)), blank) for recording in recordings]

@@ -1,21 +1,30 @@
-"""A finished fit, to and from the file."""
+"""A finished fit, to and from the file: its results, and the engine's cache, which is not looked into."""
 
-from collections.abc import Callable, Iterator, Mapping
-from dataclasses import replace
-from functools import cache, cached_property, partial
+from collections.abc import Mapping
+from functools import cache
 from importlib.metadata import version
-from typing import TYPE_CHECKING
 
-from ...fitting import Fit, Parameters, notes, single_threaded, with_numbers
-from ...model.system import System
+import numpy as np
+from msgspec import structs
+
+from ...data import Recording
+from ...fitting import (
+    Cache,
+    Fit,
+    Parameters,
+    Results,
+    RunResult,
+    cache_of,
+    fitted_system,
+    notes,
+    restored,
+    results_of,
+)
+from ..request import Request
 from . import layout
 from .members import Packer, Unpacker, require
-from .models import ShapeList, unpack_model, unpack_shape
-from .problems import Builder, pack_problem, unpack_problem
-from .setups import pack_run, pack_setup, unpack_run, unpack_setup
-
-if TYPE_CHECKING:
-    from ...fitting import Solution
+from .models import ShapeList, pack_rules, unpack_model, unpack_rules, unpack_shape
+from .recordings import pack_recordings, unpack_recordings
 
 _LIBRARIES = ("pycc-widgets", "numpy", "scipy", "torch", "numba", "symengine", "pyoperon")
 
@@ -25,81 +34,100 @@ def versions() -> Mapping[str, str]:
     return {name: version(name) for name in _LIBRARIES}
 
 
-class Reopened(Fit):
-    """It has the notes that it was saved with, and finds its `solution` on first use.
-
-    A copy made by `dataclasses.replace` is an ordinary fit again.
-    """
-
-    _notes: tuple[str, ...] | None = None
-    _solve: Callable[[], "Solution | None"]
-
-    @cached_property
-    def solution(self) -> "Solution | None":
-        return self._solve()
-
-    def notes(self) -> Iterator[notes.Note]:
-        if self._notes is None:
-            return super().notes()
-        typed = {str(note): note for note in super().notes()}
-        return (typed.get(text, notes.Remark(text)) for text in self._notes)
-
-
 def pack_fit(fit: Fit, packer: Packer) -> layout.Fit:
-    shapes = ShapeList()
+    results, internals, shapes = results_of(fit), cache_of(fit), ShapeList()
     return layout.Fit(
         versions=dict(versions()),
-        method=fit.method,  # type: ignore[arg-type]
-        status=fit.status,  # type: ignore[arg-type]
-        misfit=fit.misfit,
-        steps=fit.steps,
-        noise=dict(fit.noise),
-        notes=tuple(map(str, fit.notes())),
+        method=results.method,  # type: ignore[arg-type]
+        status=results.status,  # type: ignore[arg-type]
+        misfit=results.misfit,
+        steps=results.steps,
+        noise=dict(results.noise),
+        notes=tuple(map(str, results.notes)),
+        warnings=tuple(str(note) for note in results.notes if note.is_warning),
+        conventions=[layout.Convention(**vars(convention)) for convention in results.conventions],
+        rules=[pack_rules(record) for record in results.curves.values()],
+        bounds=dict(results.bounds),
+        guesses=dict(results.guesses),
+        varying=sorted(results.varying),
         shapes=shapes.stored,
-        setup=pack_setup(fit.setup, shapes, packer),
-        model=shapes.model(fit.parameters.model),
-        weights=packer.array(fit.parameters.weights),
-        nodes=packer.array(fit.parameters.nodes),
-        runs=[pack_run(run, packer) for run in fit.runs],
-        paths=[packer.array(path) for path in fit.paths],
-        arguments={name: packer.array(places) for name, places in fit.arguments.items()},
-        problem=pack_problem(fit.solution, shapes, packer) if fit.solution else None,
+        model=shapes.model(results.parameters.model),
+        weights=packer.array(results.parameters.weights),
+        recordings=pack_recordings(results.recordings, packer),
+        channels=results.channels,
+        holds=[dict(holds) for holds in results.holds],  # type: ignore[arg-type]
+        despiked=sorted(results.despiked),
+        skipped=results.skipped,
+        runs=[
+            layout.Run(run.recording, *map(packer.array, (run.rows, run.path, run.outliers)))
+            for run in results.by_run
+        ],
+        arguments={name: packer.array(places) for name, places in results.arguments.items()},
+        cache=packer.document(internals, _pack_cache) if internals else None,
     )
 
 
-def unpack_fit(stored: layout.Fit, unpacker: Unpacker, asked: System) -> Fit:
-    system = with_numbers(asked, {n: low for n, (low, high) in stored.setup.bounds.items() if low == high})
-    shapes = [unpack_shape(shape, system) for shape in stored.shapes]
-    setup = unpack_setup(stored.setup, unpacker, system, shapes)
-    model = unpack_model(stored.model, shapes, system)
-    require(model.scalars == setup.scalars and stored.runs, "a fit's scalars or runs are missing")
-    weights = unpacker.array(stored.weights, setup.variants, model.size)
-    parameters = Parameters(model, weights, unpacker.array(stored.nodes, None, None))
-    runs = tuple(unpack_run(run, unpacker, system, setup.observations) for run in stored.runs)
-    paths = tuple(
-        unpacker.array(name, len(run.rows), len(system.signals))
-        for name, run in zip(stored.paths, runs, strict=True)
+def unpack_fit(stored: layout.Fit, unpacker: Unpacker, request: Request) -> Fit:
+    system = fitted_system(request.system, stored.bounds)
+    model = unpack_model(stored.model, [unpack_shape(shape, system) for shape in stored.shapes], system)
+    curves = {rules.curve: unpack_rules(rules, system) for rules in stored.rules}
+    free = tuple(name for name, (low, high) in stored.bounds.items() if low != high)
+    require(model.scalars == free and curves.keys() == system.curves.keys(), "a name is missing")
+    recordings = unpack_recordings(stored.recordings, unpacker)
+    require(list(map(len, recordings)) == list(map(len, request.data)), "a trial's data are not its fit's")
+    require(stored.runs and set(stored.channels) <= set(system.signals), "a fit's runs are missing")
+    holds = [set(holds) for holds in stored.holds]
+    require(holds == [set(system.input_names)] * len(recordings), "an input has no hold")
+
+    def unpack_run(run: layout.Run) -> RunResult:
+        rows, recording = unpacker.array(run.rows, None, kinds="i"), recordings[run.recording]
+        require((np.diff(rows, prepend=-1, append=len(recording)) > 0).all(), "a run's rows are out of order")
+        path = unpacker.array(run.path, len(rows), len(system.signals))
+        outliers = unpacker.array(run.outliers, len(rows), len(stored.channels), kinds="b")
+        return RunResult(run.recording, rows, path, outliers & _measured(recording, stored.channels)[rows])
+
+    weights = unpacker.array(stored.weights, len(recordings) if stored.varying else 1, model.size)
+    results = Results(
+        method=stored.method,
+        status=stored.status,
+        misfit=stored.misfit,
+        steps=stored.steps,
+        noise=stored.noise,
+        notes=tuple(
+            (notes.Caution if text in stored.warnings else notes.Remark)(text) for text in stored.notes
+        ),
+        conventions=tuple(notes.Convention(**structs.asdict(each)) for each in stored.conventions),
+        parameters=Parameters(model, weights),
+        curves=curves,
+        bounds=stored.bounds,
+        guesses=stored.guesses,
+        varying=frozenset(stored.varying),
+        recordings=recordings,
+        channels=stored.channels,
+        holds=tuple(stored.holds),
+        despiked=frozenset(stored.despiked),
+        skipped=stored.skipped,
+        by_run=tuple(map(unpack_run, stored.runs)),
+        arguments={
+            name: unpacker.array(stored.arguments[name], None, len(places))
+            for name, places in system.curves.items()
+        },
     )
-    arguments = {
-        name: unpacker.array(stored.arguments[name], None, len(places))
-        for name, places in system.curves.items()
-    }
-    outcome = (stored.method, stored.status, stored.misfit)
-    fit = Reopened(setup, parameters, *outcome, runs, paths, stored.noise, arguments, stored.steps, None)
-    vars(fit)["_notes"] = stored.notes
-    if stored.problem is not None:
-        unlevelled = replace(parameters, model=unpack_model(stored.problem.model, shapes, system))
-        require(unlevelled.model.size == model.size, "a fit's two models differ")
-        build = unpack_problem(stored.problem, unpacker, replace(fit))
-        vars(fit)["_solve"] = cache(partial(_solution, build, unlevelled, stored.problem.converged))
-        del vars(fit)["solution"]
-    return fit
+    internals = unpacker.document(stored.cache, layout.Cache, _unpack_cache) if stored.cache else None
+    return restored(request.assumed, request.settings, results, internals)
 
 
-def _solution(build: Builder, parameters: Parameters, converged: bool) -> "Solution | None":
-    from ...fitting import ParameterSpace, Solution
+def _measured(recording: Recording, channels: tuple[str, ...]) -> np.ndarray:
+    """(rows, channels): where there is a sample."""
+    blank = np.full(len(recording), np.nan)
+    return np.isfinite(
+        [blank if recording.column(key) is None else recording.values(key) for key in channels]
+    ).T
 
-    with single_threaded():
-        problem = build()
-        normal = problem.linearise(parameters, space := ParameterSpace(problem.setup, parameters.model))
-    return Solution(problem, parameters, space, normal, converged) if normal else None
+
+def _pack_cache(internals: Cache, packer: Packer) -> layout.Cache:
+    return layout.Cache(internals.version, internals.document, list(map(packer.array, internals.arrays)))
+
+
+def _unpack_cache(stored: layout.Cache, unpacker: Unpacker) -> Cache:
+    return Cache(stored.version, stored.document, tuple(map(unpacker.any_array, stored.arrays)))

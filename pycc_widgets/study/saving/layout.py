@@ -1,7 +1,7 @@
-"""Version 1 of the study file: every JSON document in it, field by field. docs/saving.md explains them.
+"""Version 2 of the study file: every JSON document in it, field by field. docs/saving.md explains them.
 
 Files written by any earlier release must go on opening. So a new field needs a default, and a change of
-meaning needs a new `VERSION`, with a conversion from the old one and a fixture of its own.
+meaning needs a new `VERSION`, with a step in migrations.py and a fixture of its own.
 """
 
 from typing import Annotated, Any, Literal
@@ -10,11 +10,12 @@ from msgspec import Meta, Struct
 
 from ...model.parsing import NAME
 
-FORMAT, VERSION = "pycc-widgets study", 1
+FORMAT, VERSION = "pycc-widgets study", 2
 INDEX = "study.json"
 
 # Another document, or an array, by its name in the archive.
-Member = Annotated[str, Meta(pattern=r"\A[0-9a-f]{32}\.(json|npy)\Z")]
+MEMBER = r"\A[0-9a-f]{32}\.(json|npy)\Z"
+Member = Annotated[str, Meta(pattern=MEMBER)]
 Symbol = Annotated[str, Meta(pattern=rf"\A{NAME}'*\Z")]
 Count = Annotated[int, Meta(ge=0)]
 Small = Annotated[int, Meta(ge=0, le=100)]
@@ -149,100 +150,36 @@ class Model(Struct):
     shapes: list[Count]
 
 
-class Drive(Struct):
-    samples: Member
-    spiked: dict[str, Count]
-    looks: dict[str, Hold]
-    holds: dict[str, Hold]
+class Convention(Struct):
+    """The value given to a scalar, or to a curve at `point`, because no data could determine it."""
+
+    fixes: Literal["scale", "constant"]
+    name: Symbol
+    point: tuple[float, ...]
+    value: float
+    partners: tuple[str, ...]
 
 
 class Run(Struct):
-    """Rows of a recording. Its clock, and its inputs' interpolation, begin at the time `origin`."""
+    """Rows of a recording, with every signal's estimate and which samples, if not blank, were left out."""
 
     recording: Count
-    origin: float
     rows: Member
-    trust: Member
-    drive: Member
+    path: Member
+    outliers: Member
 
 
-class Observations(Struct):
-    recordings: list[Member]
-    channels: tuple[Symbol, ...]
-    runs: list[Run]
-    drives: list[Drive]
-    chosen_holds: list[tuple[str, Hold, Hold]]
-    pulsed: list[str]
-    skipped: float
+class Cache(Struct):
+    """The solver's internals. Only the `version` of the engine that wrote them reads them."""
 
-
-class Estimates(Struct):
-    series: dict[str, Member]
-    differentiated: bool
-
-
-class Setup(Struct):
-    rules: list[Rules]
-    bounds: dict[Symbol, Range]
-    guesses: dict[Symbol, float]
-    starts: dict[Symbol, float]
-    varying: list[Symbol]
-    observations: Member
-    estimates: list[Member]
-    sizes: dict[str, Positive]
-    pace: Positive
-    shapes: list[Count]
-    conventions: tuple[str, ...]
-    angles: dict[Symbol, bool] = {}
-    priors: dict[Symbol, tuple[float, Positive]] = {}
-    noise: tuple[str, ...] = ()
-
-
-class Problem(Struct, tag_field="method", tag=str.lower):
-    """The weighting under which the fit ended. `model` is the fit's, before its curves were levelled."""
-
-    model: Model
-    converged: bool
-    spread: list[float]
-    noise: list[float]
-    strictness: float
-
-
-class Derivative(Problem):
-    most_rows: Annotated[int, Meta(gt=0)] | None
-
-
-class Trajectory(Problem):
-    cuts: list[Member]
-    continuity: list[float]
-    tolerance: Positive
-    colours: tuple[tuple[float, ...], ...]
-    most_disturbance: float
-
-
-class Network(Struct):
-    """A run's trajectory is a spline with these `knots`, and its equations are posed at `points`."""
-
-    knots: Member
-    degree: Small
-    levels: list[float]
-    spreads: list[float]
-    points: Member
-    shares: Member
-
-
-class Pinn(Problem):
-    networks: list[Network]
-    sizes: list[float]
-    memory: float
-    start_weight: float
-    fineness: float
-
-
-AnyProblem = Derivative | Trajectory | Pinn
+    version: str
+    document: Any
+    arrays: list[Member]
 
 
 class Fit(Struct):
+    """`fitting.Results` explains the fields. `warnings` are those of the `notes` that warn."""
+
     versions: dict[str, str]
     method: Method
     status: Literal["converged", "not converged", "stopped"]
@@ -250,15 +187,23 @@ class Fit(Struct):
     steps: Count
     noise: dict[Symbol, float]
     notes: tuple[str, ...]
+    warnings: tuple[str, ...]
+    conventions: list[Convention]
+    rules: list[Rules]
+    bounds: dict[Symbol, Range]
+    guesses: dict[Symbol, float]
+    varying: list[Symbol]
     shapes: list[Shape]
-    setup: Setup
     model: Model
     weights: Member
-    nodes: Member
+    recordings: list[Member]
+    channels: tuple[Symbol, ...]
+    holds: list[dict[str, Hold]]
+    despiked: list[str]
+    skipped: float
     runs: list[Run]
-    paths: list[Member]
     arguments: dict[Symbol, Member]
-    problem: AnyProblem | None
+    cache: Member | None = None
 
 
 class Moment(Struct):

@@ -5,7 +5,7 @@ import json
 import math
 from collections.abc import Callable, Mapping
 from typing import IO, Any, NamedTuple, TypeVar
-from weakref import WeakKeyDictionary
+from weakref import WeakKeyDictionary, finalize
 
 import msgspec
 import numpy as np
@@ -13,6 +13,7 @@ import numpy as np
 from ..results.truth import Truth
 
 Content = bytes | np.ndarray
+Opener = Callable[[str], IO[bytes]]
 Document = TypeVar("Document", bound=msgspec.Struct)
 Thing = TypeVar("Thing")
 
@@ -26,6 +27,8 @@ class Parcel(NamedTuple):
 
 # What is stored never changes, so each object is packed once, and one that was loaded not at all.
 _PARCELS: WeakKeyDictionary[Any, Parcel] = WeakKeyDictionary()
+# Trials on the same data share their largest arrays, so each living array's name is kept, by its id.
+_ARRAY_NAMES: dict[int, str] = {}
 
 
 def require(condition: object, what: str) -> None:
@@ -61,22 +64,35 @@ def write(content: Content, stream: IO[bytes]) -> None:
         np.lib.format.write_array(stream, content, allow_pickle=False)
 
 
+def read_array(stream: IO[bytes]) -> np.ndarray:
+    values = np.lib.format.read_array(stream, allow_pickle=False)
+    require(not stream.read(1), "an array is longer than it says")
+    return values
+
+
+def document_name(content: bytes) -> str:
+    return f"{hashlib.sha256(content).hexdigest()[:32]}.json"
+
+
 class Packer:
     def __init__(self) -> None:
         self.members: dict[str, Content] = {}
 
     def array(self, values: np.ndarray) -> str:
         values = np.ascontiguousarray(values)
-        digest = hashlib.sha256(f"{values.dtype.str}{values.shape}".encode())
-        digest.update(values.reshape(-1).data)
-        self.members[name := f"{digest.hexdigest()[:32]}.npy"] = values
+        if id(values) not in _ARRAY_NAMES:
+            digest = hashlib.sha256(f"{values.dtype.str}{values.shape}".encode())
+            digest.update(values.reshape(-1).data)
+            _ARRAY_NAMES[id(values)] = f"{digest.hexdigest()[:32]}.npy"
+            finalize(values, _ARRAY_NAMES.pop, id(values), None)
+        self.members[name := _ARRAY_NAMES[id(values)]] = values
         return name
 
     def document(self, thing: Thing, pack: Callable[[Thing, "Packer"], msgspec.Struct]) -> str:
         parcel = _PARCELS.get(thing) if _is_hashable(thing) else None
         if parcel is None:
             content = encoded(pack(thing, inner := Packer()))
-            name = f"{hashlib.sha256(content).hexdigest()[:32]}.json"
+            name = document_name(content)
             _remember(thing, parcel := Parcel(name, inner.members | {name: content}))
         self.members |= parcel.members
         return parcel.name
@@ -85,19 +101,22 @@ class Packer:
 class Unpacker:
     """Gives the same object for the same name, so what was shared when saved is shared again."""
 
-    def __init__(self, opener: Callable[[str], IO[bytes]]) -> None:
+    def __init__(self, opener: Opener) -> None:
         self._open = opener
         self._members: dict[str, Content] = {}
         self._arrays: dict[str, np.ndarray] = {}
         self._things: dict[tuple[object, ...], tuple[Any, Parcel]] = {}
 
-    def array(self, name: str, *shape: int | None, kinds: str = "f") -> np.ndarray:
-        """`shape` is what it must have, None standing for any length. Compiled code trusts these."""
+    def any_array(self, name: str) -> np.ndarray:
         if name not in self._arrays:
             with self._open(name) as stream:
-                self._arrays[name] = np.lib.format.read_array(stream, allow_pickle=False)
-                require(not stream.read(1), "an array is longer than it says")
-        values = self._members[name] = self._arrays[name]
+                self._arrays[name] = read_array(stream)
+        self._members[name] = self._arrays[name]
+        return self._arrays[name]
+
+    def array(self, name: str, *shape: int | None, kinds: str = "f") -> np.ndarray:
+        """`shape` is what it must have, None standing for any length. Compiled code trusts these."""
+        values = self.any_array(name)
         is_shaped = all(wanted in (None, size) for wanted, size in zip(shape, values.shape, strict=True))
         require(is_shaped and values.dtype.kind in kinds, "an array has the wrong shape or type")
         return np.ascontiguousarray(values, {"f": np.float64, "i": np.int64}.get(kinds))

@@ -20,7 +20,7 @@ from ...display import paragraphs
 from ...errors import PyccError
 from ...folder import confined, home, permitted
 from . import layout
-from .studies import read_index
+from .studies import present_format, read_index
 
 VARIABLE = "PYCC_AUTOSAVE"
 MOST_KEPT, MOST_DAYS = 10, 30
@@ -84,7 +84,7 @@ def rescues() -> list[Rescue]:
     found, place = [], shelf()
     for written, folder in sorted(_abandoned(place), reverse=True) if place else ():
         with suppress(OSError, ValueError, PyccError):  # it never got as far as an index, or is a newer one's
-            index = read_index(lambda name: (folder / name).open("rb"))  # noqa: B023
+            index = read_index(present_format(lambda name: (folder / name).open("rb")))  # noqa: B023
             found.append(
                 Rescue(folder, datetime.fromtimestamp(written), index.setting.skeleton, len(index.trials))
             )

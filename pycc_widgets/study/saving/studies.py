@@ -1,8 +1,5 @@
 """A whole study as the members of an archive, and back."""
 
-from collections.abc import Callable
-from typing import IO
-
 from ...errors import PyccError, StudyFileError
 from ...fitting import FitSettings
 from ...formulas import Candidate
@@ -12,7 +9,8 @@ from ..contents import Contents, Draft, Search
 from . import layout
 from .findings import pack_entry, unpack_entry
 from .fits import versions
-from .members import Content, Packer, Unpacker, decoded, encoded, require
+from .members import Content, Opener, Packer, Unpacker, decoded, encoded, require
+from .migrations import migrated
 from .trials import pack_setting, unpack_setting
 
 
@@ -35,20 +33,27 @@ def pack(contents: Contents) -> dict[str, Content]:
     return packer.members | {layout.INDEX: encoded(index)}
 
 
-def read_index(opener: Callable[[str], IO[bytes]]) -> layout.Study:
+def present_format(opener: Opener) -> Opener:
+    """The members of a study of any format up to the present one, as that has them."""
     with opener(layout.INDEX) as stream:
-        header = decoded(content := stream.read(), layout.Header)
+        header = decoded(stream.read(), layout.Header)
     require(header.format == layout.FORMAT and header.version, "it is another program's file")
     if header.version > layout.VERSION:
         raise StudyFileError(
             f"This study was saved by a newer pycc-widgets, in format {header.version}; this one reads up to "
             f"format {layout.VERSION}. Upgrade it with: pip install --upgrade pycc-widgets"
         )
-    return decoded(content, layout.Study)
+    return migrated(opener, header.version)
 
 
-def unpack(opener: Callable[[str], IO[bytes]], title: str) -> Contents:
+def read_index(opener: Opener) -> layout.Study:
+    with opener(layout.INDEX) as stream:
+        return decoded(stream.read(), layout.Study)
+
+
+def unpack(opener: Opener, title: str) -> Contents:
     try:
+        opener = present_format(opener)
         return _contents(read_index(opener), Unpacker(opener))
     except StudyFileError:
         raise

@@ -55,9 +55,7 @@ def pack_trial(trial: Trial, packer: Packer) -> layout.Trial:
 
 def unpack_trial(stored: layout.Trial, unpacker: Unpacker, number: int) -> Trial:
     request = unpack_setting(stored.setting, unpacker, FitSettings(**structs.asdict(stored.settings)))
-    fit = unpacker.document(stored.fit, layout.Fit, unpack_fit, request.system)
-    sizes = [list(map(len, runs)) for runs in (request.data, fit.setup.recordings)]
-    require(sizes[0] == sizes[1] and request.assumed, "a trial's data are not its fit's")
+    fit = unpacker.document(stored.fit, layout.Fit, unpack_fit, request)
     moments = tuple(Moment(*structs.astuple(moment)) for moment in stored.moments)
     frames = _frames(stored, unpacker.array(stored.frame_weights, None), fit.setup.system)
     return Trial(request, Outcome(fit, moments, frames, stored.seconds), number, stored.reason)

@@ -1,0 +1,114 @@
+"""Older formats, rewritten in memory as the present one. The rest of the loader knows only that.
+
+`MIGRATIONS[n]` turns the JSON documents of format n into those of format n + 1. It works on plain JSON, so
+that it does not depend on the layout of any later format.
+"""
+
+import io
+import json
+import re
+from collections.abc import Callable
+from typing import IO, Any
+
+import numpy as np
+
+from . import layout
+from .members import Content, Opener, Packer, document_name, read_array, require, write
+
+Json = dict[str, Any]
+
+
+class Archive:
+    """The members of a file, and those that migrations have added."""
+
+    def __init__(self, opener: Opener) -> None:
+        self._opener, self._packer = opener, Packer()
+        self.added: dict[str, Content] = self._packer.members
+
+    def open(self, name: str) -> IO[bytes]:
+        if name not in self.added:
+            return self._opener(name)
+        write(self.added[name], stream := io.BytesIO())
+        stream.seek(0)
+        return stream
+
+    def document(self, name: str) -> Json:
+        with self._checked(name) as stream:
+            return json.load(stream)
+
+    def array(self, name: str) -> np.ndarray:
+        with self._checked(name) as stream:
+            return read_array(stream)
+
+    def add(self, member: Json | np.ndarray) -> str:
+        """Store a document or an array, and give its name."""
+        if isinstance(member, np.ndarray):
+            return self._packer.array(member)
+        content = json.dumps(member, separators=(",", ":")).encode()
+        self.added[name := document_name(content)] = content
+        return name
+
+    def _checked(self, name: str) -> IO[bytes]:
+        require(name == layout.INDEX or re.match(layout.MEMBER, name), "a member has a bad name")
+        return self.open(name)
+
+
+def migrated(opener: Opener, version: int) -> Opener:
+    """The members of a file of this version, as the present format has them."""
+    archive = Archive(opener)
+    for old in range(version, layout.VERSION):
+        index = MIGRATIONS[old](archive.document(layout.INDEX), archive) | {"version": old + 1}
+        archive.added[layout.INDEX] = json.dumps(index).encode()
+    return archive.open
+
+
+def _from_1(index: Json, archive: Archive) -> Json:
+    """Format 1 held the solver's internals among a fit's results. They are dropped, and rebuilt on use."""
+    for entry in index["trials"]:
+        trial = archive.document(entry["trial"])
+        trial["fit"] = archive.add(_fit_from_1(archive.document(trial["fit"]), archive))
+        entry["trial"] = archive.add(trial)
+    return index
+
+
+def _fit_from_1(fit: Json, archive: Archive) -> Json:
+    setup = fit["setup"]
+    seen = archive.document(setup["observations"])
+    kept = ("versions", "method", "status", "misfit", "steps", "noise", "notes", "shapes", "model", "weights")
+    runs = [
+        {
+            "recording": run["recording"],
+            "rows": run["rows"],
+            "path": path,
+            "outliers": archive.add(archive.array(run["trust"]) == 0),
+        }
+        for run, path in zip(fit["runs"], fit["paths"], strict=True)
+    ]
+    return {
+        **{key: fit[key] for key in (*kept, "arguments")},
+        **{key: setup[key] for key in ("rules", "bounds", "guesses", "varying")},
+        **{key: seen[key] for key in ("recordings", "channels", "skipped")},
+        "warnings": [] if fit["status"] == "converged" else fit["notes"][:1],
+        "conventions": list(map(_convention_from_1, setup["conventions"])),
+        "holds": [drive["holds"] for drive in seen["drives"]],
+        "despiked": sorted({name for drive in seen["drives"] for name in drive["spiked"]}),
+        "runs": runs,
+    }
+
+
+def _convention_from_1(note: str) -> Json:
+    """Format 1 held a convention only as its note."""
+    found = re.search(r"By convention, (\w+)(?:\((.*)\))? = ([^;]+)(;.*|\.)$", note)
+    if found is None:
+        raise ValueError("a convention is not understood")
+    between = re.search(r"move between \w+ and (.*)\. By", note)
+    return {
+        "fixes": "constant" if found[4] == "." else "scale",
+        "name": found[1],
+        "point": list(map(float, found[2].split(","))) if found[2] else [],
+        "value": float(found[3]),
+        "partners": between[1].split(" and ") if between else [],
+    }
+
+
+MIGRATIONS: dict[int, Callable[[Json, Archive], Json]] = {1: _from_1}
