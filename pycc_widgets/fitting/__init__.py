@@ -4,9 +4,6 @@ from . import notes
 from .cache import Cache, Results, cache_of, fitted_system, restored, results_of
 from .estimators.equation_error import EquationErrorProblem
 from .estimators.multiple_shooting import ShootingProblem
-from .estimators.pinn.collocation import Layout
-from .estimators.pinn.losses import PinnProblem
-from .estimators.pinn.networks import LocalNetwork
 from .estimators.pointwise import Points
 from .estimators.segments import even_cuts, fitted_paths
 from .estimators.weighting import trusting
@@ -15,9 +12,8 @@ from .lazy_torch import torch
 from .noise.autoregression import autocovariance, gain, whiten
 from .noise.colour import FLOOR, Colour, colour_of, correlated, whitened
 from .noise.outliers import scatter_of
-from .prepare.derivatives import Estimates
-from .prepare.inputs import InputChoices, InputSamples, input_samples
-from .prepare.observations import Observations, Run, clock, measurements, unwrapped, without_spikes
+from .prepare.inputs import InputSamples, input_samples
+from .prepare.observations import Run, clock, measurements, unwrapped, without_spikes
 from .prepare.scaling import written_out
 from .prepare.setup import Setup, with_numbers
 from .prepare.smoothing import smooth
@@ -51,20 +47,14 @@ __all__ = [
     "Cache",
     "Colour",
     "EquationErrorProblem",
-    "Estimates",
     "Fit",
     "FitSettings",
     "Grids",
-    "InputChoices",
     "InputSamples",
-    "Layout",
-    "LocalNetwork",
     "MotionProblem",
     "NormalEquations",
-    "Observations",
     "ParameterSpace",
     "Parameters",
-    "PinnProblem",
     "Points",
     "Problem",
     "Results",
