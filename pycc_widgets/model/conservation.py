@@ -4,7 +4,19 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from ..errors import HypothesisError
-from .expression import Binary, Call, Name, Node, Number, calls, names, substitute, summands, unknowns
+from .expression import (
+    Binary,
+    Call,
+    Name,
+    Node,
+    Number,
+    calls,
+    difference,
+    names,
+    substitute,
+    summands,
+    unknowns,
+)
 from .sentences import Conserved, Hypothesis
 from .system import TIME, System
 
@@ -61,7 +73,7 @@ def rates(system: System, step: float, sizes: Mapping[str, float]) -> list[Node]
         speeds |= {Name(name, below): Name(name, below + 1) for below in range(order - 1)}
         top = Name(name, order)
         nudge = Number(sizes[top.key])
-        mass = Binary("-", substitute(residual, {top: Binary("+", top, nudge)}), residual)
+        mass = difference(residual, top, nudge.value)
         speeds[Name(name, order - 1)] = Binary("-", top, Binary("/", Binary("*", residual, nudge), mass))
 
     def moved(quantity: Node, time: float) -> Node:

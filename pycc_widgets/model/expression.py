@@ -112,6 +112,11 @@ def substitute(node: Node, replacements: Mapping[Node, Node]) -> Node:
     return node
 
 
+def difference(node: Node, name: Name, step: float) -> Node:
+    """The forward difference node(name + step) - node(name): step times the slope, if it is linear there."""
+    return Binary("-", substitute(node, {name: Binary("+", name, Number(step))}), node)
+
+
 def with_values(node: Node, values: Mapping[str, float], digits: int = 17) -> Node:
     """With these names written as numbers."""
     return substitute(node, {Name(name): Number(float(f"{v:.{digits}g}")) for name, v in values.items()})

@@ -14,7 +14,6 @@ MAX_LEVELS = 200
 # A piecewise function repeats its argument, so compiling takes twice as long for each one around it.
 MAX_BRANCHING = 12
 _BRANCHING = {"abs": 1, "sqrt": 1, "sign": 2, "heaviside": 2}
-_OF_FREE_CURVE, _OF_SPLINE = 3, 5
 
 
 class Extent(NamedTuple):
@@ -60,4 +59,4 @@ def _branching(node: Node, record: CurveRecord | None) -> int:
             return math.ceil(math.log2(len(arguments)))
         case Call(name) if name in FUNCTIONS:
             return _BRANCHING.get(name, 0)
-    return 0 if record is None else _OF_SPLINE if record.form.family == "spline" else _OF_FREE_CURVE
+    return 0 if record is None else record.form.representation.branching

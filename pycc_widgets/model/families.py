@@ -1,6 +1,8 @@
-"""Curve families: functions of scaled arguments and weights, written once for every backend.
+"""The curve families that a user can name, and the two parametrisations that serve them.
 
-`weights` has the shape (size,), or (size, samples) when each sample has its own copy.
+`FAMILIES` is the one place where a family is declared. An `Expansion` or a `Network` is a function of scaled
+arguments and weights, written once for every backend. Its `weights` have the shape (size,), or (size,
+samples) when each sample has its own copy.
 """
 
 import math
@@ -8,6 +10,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
+from typing import Literal
 
 import numpy as np
 
@@ -15,9 +18,64 @@ from .backends import Backend, Value
 from .terms import Term
 
 
+@dataclass(frozen=True)
+class Option:
+    """What may follow a family's name: the `field` of `Form` that it sets, its `words`, and a `hint`."""
+
+    field: Literal["layers", "degree", "library"]
+    words: str
+    hint: str
+
+
+@dataclass(frozen=True)
+class Representation:
+    """The terms from which a family's curves are built. Activations are keys of `terms.ACTIVATIONS`.
+
+    degrees: the highest power in one argument, and total degree in several. Cubics extrapolate sensibly.
+    units: the activations of units of one argument. Without any, the curve is a polynomial.
+    ridges: those of units that see a linear combination of several arguments.
+    special_terms: whether it also has signed powers and, in several arguments, kinks, exponentials, waves
+        and radial bumps.
+    branching: how many piecewise functions deep its terms go, which limits the nesting of curves.
+    search: whether a formula replaces the fitted curve, from the "library" of terms or from an "engine" too.
+    """
+
+    degrees: tuple[int, int] = (3, 3)
+    units: tuple[str, ...] = ("step", "right kink", "left kink", "bump", "sine", "cosine")
+    ridges: tuple[str, ...] = ("step", "sine")
+    special_terms: bool = True
+    branching: int = 3
+    search: Literal["library", "engine"] | None = None
+    option: Option | None = None
+
+    @property
+    def step(self) -> str:
+        """The activation that starting curves and grids of steps use: the first, which must be a sigmoid."""
+        return self.units[0]
+
+
+DEFAULT_FAMILY = "neural"
+FAMILIES = {
+    "neural": Representation(option=Option("layers", "with layers", "automatic, or 50 50")),
+    "spline": Representation(units=("knot",), ridges=("knot",), special_terms=False, branching=5),
+    "polynomial": Representation(
+        degrees=(9, 5),
+        units=(),
+        ridges=(),
+        special_terms=False,
+        option=Option("degree", "of degree", "automatic, or 5"),
+    ),
+    "symbolic": Representation(search="engine"),
+    "sparse": Representation(
+        search="library", option=Option("library", "with terms", "the usual, or x, x^3")
+    ),
+}
+
+
 def symmetric_term(
     term: Term, parity: int, backend: Backend, z: Sequence[Value], inner: Sequence[Value]
 ) -> Value:
+    """The odd or even part (f(z) + parity·f(-z)) / 2 of a term f, or f itself without a parity."""
     value = term(backend, z, inner)
     if parity and term.parity != parity:
         return (value + parity * term(backend, [-part for part in z], inner)) / 2

@@ -18,6 +18,26 @@ def span_of(samples: np.ndarray) -> tuple[tuple[float, float], ...]:
     return tuple((float(c.min()), float(c.max())) if len(c) else (-1.0, 1.0) for c in columns)
 
 
+def refined_grid(
+    samples: np.ndarray,
+    even: int,
+    quantiles: int,
+    near_zero: np.ndarray,
+    gap: float,
+    extra: Sequence[float] = (),
+) -> np.ndarray:
+    """Sorted nodes over the range of one argument's samples, refined about zero, where friction has its step.
+
+    They are `even` equally spaced ones, the samples' inner `quantiles`, zero, ±`near_zero`, and the `extra`
+    ones. A node within `gap` of the one before is dropped. `near_zero` and `gap` are shares of the range.
+    """
+    ((low, high),) = span_of(samples.reshape(-1, 1))
+    fine, dense = near_zero * (high - low), np.nanquantile(samples, np.linspace(0, 1, quantiles + 2)[1:-1])
+    nodes = np.concatenate([np.linspace(low, high, even), dense, fine, -fine, [0], extra])
+    nodes = np.unique(nodes.clip(low, high))
+    return nodes[np.append(True, np.diff(nodes) > gap * (high - low))]
+
+
 def as_arrays(head: str, count: int, values: Sequence[ArrayLike]) -> tuple[np.ndarray, ...]:
     """A user's values for the `count` arguments of `head`, such as `f(x, y)`, as floats of one shape."""
     if len(values) != count:

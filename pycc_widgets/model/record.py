@@ -63,7 +63,7 @@ class CurveRecord:
     @property
     def is_plain(self) -> bool:
         """Whether it is a formula or a polynomial, and so has no units."""
-        return self.is_formula or self.form.degree is not None or self.form.family == "polynomial"
+        return self.is_formula or self.form.degree is not None or not self.form.representation.units
 
     @property
     def unit_trend(self) -> int:

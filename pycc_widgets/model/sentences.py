@@ -8,6 +8,7 @@ from itertools import pairwise
 
 from ..errors import HypothesisError, TextError
 from .expression import Call, Name, Node, calls, names, to_text
+from .families import DEFAULT_FAMILY, FAMILIES, Representation
 from .parsing import NAME, parse_expression, parse_number
 from .traits import TRAIT_WORDS, read_trait
 
@@ -18,7 +19,6 @@ NETWORK_LIMITS = (
 )
 MAX_SENTENCE = 6000
 DEGREES = {"zero": -1, "constant": 0, "linear": 1, "quadratic": 2, "cubic": 3}
-FAMILIES = ("neural", "spline", "polynomial", "symbolic", "sparse")
 PROPERTIES = ("odd", "even", "periodic", "positive", "dissipative", "increasing", "decreasing")
 _PLUS_OR_MINUS = re.compile(r"±|\+ ?/? ?[-−]")
 
@@ -42,13 +42,18 @@ class Hypothesis:
 class Form(Hypothesis):
     """How a curve is represented. A formula has `parameters` and a `body`; a sparse curve a `library`."""
 
-    family: str = "neural"
+    family: str = DEFAULT_FAMILY
     degree: int | None = None
     layers: tuple[int, ...] = ()
     parameters: tuple[str, ...] = ()
     body: Node | None = None
     guesses: tuple[tuple[str, float], ...] = ()
     library: tuple[Node, ...] = ()
+
+    @property
+    def representation(self) -> Representation:
+        """The family's entry in `FAMILIES`. Formulas and named degrees have none, and get the defaults."""
+        return FAMILIES.get(self.family, Representation())
 
     @property
     def scalars(self) -> tuple[str, ...]:
@@ -166,19 +171,20 @@ def _worded(match: re.Match[str], text: str) -> Hypothesis:
         if (period := parse_number(text, *span)) <= 0:
             raise TextError("A period must be above zero.", text, span)
         return Property(subject, word, period, sentence=text)
-    if word == "polynomial" and rest:
+    option = FAMILIES[word].option if rest and word in FAMILIES else None
+    if option and option.field == "degree":
         found = detail(r"(?:of|with) (?:degree|order) (\d{1,6})", " of degree 5")
         if int(found[1]) > MAX_DEGREE:
             reason = f"Degrees go up to {MAX_DEGREE}; beyond that, use '{subject} is spline'."
             raise TextError(reason, text, found.span(1))
         return Form(subject, word, int(found[1]), sentence=text)
-    if word == "neural" and rest:
+    if option and option.field == "layers":
         found = detail(r"with layers? ([1-9]\d{0,8}(?:(?:, ?| )[1-9]\d{0,8})*),?", " with layers 50 50")
         layers = tuple(map(int, re.findall(r"\d+", found[1])))
         if not is_trainable((3, *layers)):
             raise TextError(f"{NETWORK_LIMITS}; use less.", text, found.span(1))
         return Form(subject, word, layers=layers, sentence=text)
-    if word == "sparse" and rest:
+    if option and option.field == "library":
         spans = _items(text, *detail(r"with terms (.+)", " with terms x, x^3, sign(x)").span(1))
         return Form(subject, word, library=tuple(parse_expression(text, *s) for s in spans), sentence=text)
     detail("", "")

@@ -38,15 +38,15 @@ def train_with_formulas(
 ) -> Steps[Fit]:
     """The ordinary fit has free curves in their places. After a stop, those not yet searched stay so."""
     fit = yield from train(system, assumed, recordings, settings, stop)
-    families = {name: record.form.family for name, record in fit.setup.assumed.curves.items()}
-    curves = [name for name, family in families.items() if family in ("symbolic", "sparse")]
+    searches = {name: record.form.representation.search for name, record in fit.setup.assumed.curves.items()}
+    curves = [name for name, source in searches.items() if source]
     search = SearchSettings(seed=settings.seed % 2**31, seconds=min(settings.seconds, SearchSettings.seconds))
     # Beside free curves a formula is pinned down loosely, so all but the last are searched again.
     for curve in curves + curves[:-1]:
         if stop.is_set():
             return replace(fit, status="stopped")
         fit = yield from continuable(fit, settings, stop)
-        engine = settings.engine if families[curve] == "symbolic" else None
+        engine = settings.engine if searches[curve] == "engine" else None
         fit = yield from _with_best(fit, curve, engine, search, stop)
     return fit
 

@@ -20,7 +20,7 @@ def initial_curve(shape: Shape, degree: int = 1, units: int = 0) -> tuple[Shape,
     needs = len(record.values) + (record.sign == "dissipative")
     if record.form.degree is not None:
         degree, units = record.form.degree, 0
-    elif record.form.family == "polynomial":
+    elif record.is_plain:
         degree, units = max(degree, 2 * needs + (1 if record.trend else -1), min(units, 7)), 0
     if record.form.degree is None:
         degree = affordable_degree(count, degree, MOST_POWERS)
@@ -30,7 +30,7 @@ def initial_curve(shape: Shape, degree: int = 1, units: int = 0) -> tuple[Shape,
         level = 1.0 if record.sign == "positive" else 0.5
         amplitude = level if order == 0 else 0.25 * (record.trend or 1) if order == 1 else 0.0
         terms += [(term, [amplitude])] if allows(shape, term) else []
-    if record.form.degree is None and record.form.family != "polynomial":
+    if not record.is_plain:
         terms += _spread_units(shape, units) + (_units_between_values(shape) if needs > 1 else [])
     return with_terms(shape, terms)
 

@@ -20,11 +20,8 @@ from ...model.terms import (
     monomials,
 )
 
-# Cubics extend sensibly past the data; beyond that, networks and splines bend with local units.
-_TREND_DEGREE, _POLYNOMIAL_DEGREE, _HARMONICS = 3, 9, 10
-_ACTIVATIONS = {"spline": ("knot",), "polynomial": ()}
+_HARMONICS = 10
 _MIRRORED = ("step", "knot", "right kink")
-_NEURAL = ("step", "right kink", "left kink", "bump", "sine", "cosine")
 
 
 @dataclass(frozen=True)
@@ -52,19 +49,16 @@ def setting_limits(shape: Shape, term: Term) -> np.ndarray:
 
 
 def step_unit(shape: Shape, centred: bool = False) -> Unit:
-    activation = "knot" if shape.record.form.family == "spline" else "step"
-    return Unit(activation, centred, shape.record.period is not None)
+    return Unit(shape.record.form.representation.step, centred, shape.record.period is not None)
 
 
 def candidates(shape: Shape, grid: np.ndarray) -> Iterator[CandidateTerm]:
     """Every term that a curve of one argument may gain; `grid` is where it can be judged, scaled."""
     record = shape.record
-    family = record.form.family
-    plain: list[Term] = [
-        Power((k,)) for k in range(1 + (_POLYNOMIAL_DEGREE if family == "polynomial" else _TREND_DEGREE))
-    ]
+    family = record.form.representation
+    plain: list[Term] = [Power((k,)) for k in range(1 + family.degrees[0])]
     is_two_sided = grid[0] < 0 < grid[-1] and not (shape.centre[0] or record.period)
-    if family not in _ACTIVATIONS and is_two_sided and not any(value.order for value in record.values):
+    if family.special_terms and is_two_sided and not any(value.order for value in record.values):
         plain += [Power((2,), signed=True), Power((1,), signed=True)]
     if record.period:
         plain = list(fixed_terms(1, _HARMONICS, periodic=True))
@@ -75,8 +69,8 @@ def candidates(shape: Shape, grid: np.ndarray) -> Iterator[CandidateTerm]:
 
 
 def _units(shape: Shape, grid: np.ndarray, is_two_sided: bool) -> Iterator[CandidateTerm]:
-    record, family = shape.record, shape.record.form.family
-    for activation, centred in product(_ACTIVATIONS.get(family, _NEURAL), (True, False)):
+    record = shape.record
+    for activation, centred in product(record.form.representation.units, (True, False)):
         unit, is_wave = Unit(activation, centred, record.period is not None), activation in ("sine", "cosine")
         if is_wave and (record.period or not (centred or (activation == "sine" and not record.parity))):
             continue
@@ -112,8 +106,9 @@ def _unit_settings(shape: Shape, grid: np.ndarray, unit: Unit) -> np.ndarray:
 
 def step_grids(shape: Shape) -> Iterator[list[CandidateTerm]]:
     """Rows of even steps, for a curve so busy that no term or two makes a dent in it."""
-    record, unit = shape.record, step_unit(shape)
-    if record.form.family != "polynomial" and not (record.unit_trend or record.period or shape.span[1:]):
+    record = shape.record
+    if not (record.is_plain or record.unit_trend or record.period or shape.span[1:]):
+        unit = step_unit(shape)
         low, high = setting_limits(shape, unit)[:, 1]
         for count in (12, 24, 40):
             centres, gap = np.linspace(max(low, 0) if record.parity else low, high, count, retstep=True)
@@ -131,13 +126,13 @@ def multivariate_candidates(
     shape: Shape, places: np.ndarray, random: np.random.Generator
 ) -> Iterator[CandidateTerm]:
     """`places` (samples, arguments) are where the curve is used, scaled."""
-    family, count = shape.record.form.family, len(shape.span)
+    family, count = shape.record.form.representation, len(shape.span)
     moving = np.flatnonzero(np.ptp(places, axis=0) > 0)
-    degree = affordable_degree(count, 5 if family == "polynomial" else 3, MOST_POWERS)
+    degree = affordable_degree(count, family.degrees[1], MOST_POWERS)
     dictionary = [CandidateTerm(Power(powers), np.zeros((0, 1))) for powers in monomials(count, degree)]
-    if family != "polynomial":
+    if family.units:
         dictionary += [*_products(shape, places, moving), *_ridges(shape, places, random)]
-    if family not in ("polynomial", "spline") and len(moving) == count <= 3:
+    if family.special_terms and len(moving) == count <= 3:
         widths = np.log(random.choice([2.0, 4.0, 8.0], _BLOBS) / np.ptp(places, axis=0)[:, None])
         dictionary.append(
             CandidateTerm(Blob(2 * count), np.vstack([widths, random.choice(places, _BLOBS).T]))
@@ -163,7 +158,7 @@ def _factor_units(shape: Shape, places: np.ndarray) -> Iterator[tuple[Unit, np.n
         return np.array([(np.log(slope / width), centre) for slope in slopes for centre in centres]).T
 
     yield step_unit(shape), np.hstack([settings((2.5,), 2), settings((8.0,), 5)])
-    if shape.record.form.family == "spline":
+    if not shape.record.form.representation.special_terms:
         return
     yield Unit("step", centred=True), np.log([[1.0, 3.0, 10.0, 100.0]])
     yield from ((Unit(kink), settings((30.0,), 3)) for kink in ("right kink", "left kink"))
@@ -174,13 +169,12 @@ def _factor_units(shape: Shape, places: np.ndarray) -> Iterator[tuple[Unit, np.n
 
 def _ridges(shape: Shape, places: np.ndarray, random: np.random.Generator) -> Iterator[CandidateTerm]:
     count, widths = len(shape.span), np.ptp(places, axis=0)
-    activations = ("knot",) if shape.record.form.family == "spline" else ("step", "sine")
     # Elements often feel a difference or a sum, in the user's units.
     links = [
         (np.eye(count)[i] + sign * np.eye(count)[j]) * shape.reach
         for (i, j), sign in product(combinations(range(min(count, 5)), 2), (-1, 1))
     ]
-    for activation in activations:
+    for activation in shape.record.form.representation.ridges:
         slopes = random.normal(size=(count, _RIDGES)) * random.choice([1.5, 4.0, 8.0], _RIDGES)
         slopes *= (random.random(slopes.shape) < max(2.5 / count, 0.5)) / np.where(widths, widths, np.inf)[
             :, None

@@ -13,7 +13,7 @@ import numpy as np
 
 from ...model.backends import NUMPY
 from ...model.families import symmetric_term
-from ...model.places import span_of
+from ...model.places import refined_grid
 from ...model.shape import Shape
 from ...model.terms import Power, Term
 from ..solvers.perturbations import Basis
@@ -137,16 +137,9 @@ def _components(
 
 
 def _grid(samples: np.ndarray, count: int) -> np.ndarray:
-    """Nodes spread evenly, then where the samples crowd, and finely about zero, where friction steps."""
-    ((low, high),) = span_of(samples)
-    fine, crowded = (
-        np.geomspace(4e-4, 0.04, 8) * (high - low),
-        np.nanquantile(samples, np.linspace(0, 1, 20)[1:-1]),
-    )
-    nodes = np.unique(
-        np.concatenate([np.linspace(low, high, count - 35), crowded, fine, -fine, [0]]).clip(low, high)
-    )
-    nodes = nodes[np.append(True, np.diff(nodes) > 1e-4 * (high - low))]
+    """Exactly `count` nodes for hat functions: a refined grid, with its widest intervals then halved."""
+    quantiles, near_zero = 18, np.geomspace(4e-4, 0.04, 8)
+    nodes = refined_grid(samples, count - quantiles - 2 * len(near_zero) - 1, quantiles, near_zero, 1e-4)
     while len(nodes) < count:
         widest = np.argsort(np.diff(nodes))[len(nodes) - count :]
         nodes = np.sort(np.append(nodes, (nodes[widest] + nodes[widest + 1]) / 2))

@@ -10,6 +10,7 @@ from scipy.linalg import LinAlgError, cholesky_banded
 
 from ...errors import FitError
 from ...model.backends import NUMPY
+from ...model.expression import Name, difference
 from ...model.limits import check_count
 from ...model.sentences import MAX_WEIGHTS
 from ...simulation.integrator import known_along
@@ -171,15 +172,13 @@ def _residual_sizes(problem: PinnProblem, parameters: Parameters) -> np.ndarray:
     setup, run = problem.setup, problem.runs[0]
     weights = parameters.for_recording(run.recording)
     known, sizes = known_along(parameters.model, weights, run.experiment, problem.paths(parameters)[0]), []
+    value_of = parameters.model.evaluator(NUMPY, known, weights)
     for (name, order), residual in zip(setup.system.states, setup.system.dynamics, strict=True):
-        key, usual = name + "'" * order, setup.state_spreads[setup.system.variables.index(name)]
-        usual = usual / setup.time_scale**order
+        usual = setup.state_spreads[setup.system.variables.index(name)] / setup.time_scale**order
         with np.errstate(all="ignore"):
-            before, after = (
-                parameters.model.evaluator(NUMPY, known | {key: known[key] + by}, weights)(residual)
-                for by in (0, usual)
+            sizes.append(
+                np.nanmedian(np.abs(value_of(difference(residual, Name(name, order), usual)))) or usual
             )
-            sizes.append(np.nanmedian(np.abs(after - before)) or usual)
     return np.array(sizes)
 
 

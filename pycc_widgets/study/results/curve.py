@@ -146,9 +146,9 @@ class Curve:
         if form.body is not None:
             return to_text(form.body)
         if form.layers:
-            return f"neural with layers {' '.join(map(str, form.layers))}"
+            return f"{form.family} with layers {' '.join(map(str, form.layers))}"
         if form.degree is not None:
-            return f"polynomial of degree {form.degree}" if form.family == "polynomial" else form.family
+            return f"{form.family} of degree {form.degree}" if form.representation.option else form.family
         count = len(family.terms) if isinstance(family, Expansion) else 0
         return f"{form.family}, {count} term{'s' * (count != 1)}"
 

@@ -8,7 +8,7 @@ import numpy as np
 from ...fitting import Basis, add_perturbation, allows, candidates
 from ...model.backends import NUMPY
 from ...model.families import symmetric_term
-from ...model.places import finite_rows
+from ...model.places import finite_rows, refined_grid
 from ...model.shape import Shape
 from ...model.terms import Harmonic, Power, Term, monomials
 
@@ -16,6 +16,8 @@ _MOST_MONOMIALS, _RIDGES = 40, 24
 _SMOOTHNESS = 1.5
 # The grid goes on past the data, by these shares of their range, for simulations that stray.
 _BEYOND = np.geomspace(0.03, 3.0, 8)
+# It is refined about zero, at these shares of that range.
+_NEAR_ZERO = np.geomspace(1e-3, 0.02, 4)
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,7 +59,9 @@ def omitted_terms_of(shape: Shape, samples: np.ndarray) -> OmittedTerms | None:
         return None
     if samples.shape[1] > 1:
         return _of_several(shape)
-    inner = _nodes(shape, np.vstack([samples, supported_points(shape, samples)])[:, 0])
+    places = np.vstack([samples, supported_points(shape, samples)])
+    stated = [value.point[0] for value in shape.record.values]
+    inner = refined_grid(places, even=49, quantiles=6, near_zero=_NEAR_ZERO, gap=1e-6, extra=stated)
     width = inner[-1] - inner[0]
     grid = np.concatenate([inner[0] - width * _BEYOND[::-1], inner, inner[-1] + width * _BEYOND])
     dictionary, z = list(candidates(shape, shape.scaled([inner])[0])), shape.scaled([grid[:, None]])
@@ -74,16 +78,6 @@ def omitted_terms_of(shape: Shape, samples: np.ndarray) -> OmittedTerms | None:
     roughness = np.maximum(width / np.diff(inner) @ rises**2, 1)
     odds = np.repeat(1 / counts, counts) / roughness**_SMOOTHNESS
     return OmittedTerms(grid, table, odds / odds.sum(), np.repeat(plain, counts))
-
-
-def _nodes(shape: Shape, places: np.ndarray) -> np.ndarray:
-    """Even, then where the samples crowd, at stated values, and finely about zero, where friction steps."""
-    low, high = places.min(), places.max()
-    fine = np.geomspace(1e-3, 0.02, 4) * (high - low)
-    stated = [0.0, *(value.point[0] for value in shape.record.values)]
-    nodes = [np.linspace(low, high, 49), np.quantile(places, np.linspace(0, 1, 8)), fine, -fine, stated]
-    found = np.unique(np.concatenate(nodes).clip(low, high))
-    return found[np.append(True, np.diff(found) > 1e-6 * (high - low))]
 
 
 def _of_several(shape: Shape) -> OmittedTerms:

@@ -8,7 +8,8 @@ import ipywidgets as w
 
 from ....errors import PyccError
 from ....model.expression import to_text
-from ....model.sentences import FAMILIES, Bounds, Form, Guess, Hypothesis, Prior, parse_sentence
+from ....model.families import DEFAULT_FAMILY, FAMILIES
+from ....model.sentences import Bounds, Form, Guess, Hypothesis, Prior, parse_sentence
 from ....study.exploring.suggestions import Suggestion, multiplies_a_rate
 from ... import markup
 from ...panel import Panel, labelled, mark, offer, show
@@ -28,12 +29,6 @@ _FORMS = {
     "zero": "This term is absent",
 }
 _RIVALS = ({"odd", "even"}, {"increasing", "decreasing"}, {"positive", "dissipative"})
-# The words before a family's detail, and what to show while there is none.
-_DETAILS = {
-    "neural": ("with layers", "automatic, or 50 50"),
-    "polynomial": ("of degree", "automatic, or 5"),
-    "sparse": ("with terms", "the usual, or x, x^3"),
-}
 
 
 class Card(Panel):
@@ -113,8 +108,9 @@ class CurveCard(Card):
 
     def _represent(self, family: str, detail: str = "") -> None:
         if family in FAMILIES:
-            sentence = f"{self.name} is {family}" + (f" {_DETAILS[family][0]} {detail}" if detail else "")
-            is_default = family == "neural" and not detail
+            option = FAMILIES[family].option
+            sentence = f"{self.name} is {family}" + (f" {option.words} {detail}" if option and detail else "")
+            is_default = family == DEFAULT_FAMILY and not detail
             self.restate(lambda old: isinstance(old, Form), *([] if is_default else [sentence]))
 
     def _refine(self, detail: str) -> None:
@@ -126,9 +122,10 @@ class CurveCard(Card):
             show(self._dissipative, not multiplies_a_rate(self.name, system))
         form = next((h for h in stated if isinstance(h, Form) and h.subject == self.name), Form(self.name))
         offer(self._family, labelled(dict.fromkeys((*FAMILIES, form.family))), form.family)
-        show(self._detail, form.family in _DETAILS)
-        if form.family in _DETAILS and self.changed("detail", form):
-            self._detail.description, self._detail.placeholder = _DETAILS[form.family]
+        option = form.representation.option
+        show(self._detail, option is not None)
+        if option and self.changed("detail", form):
+            self._detail.description, self._detail.placeholder = option.words, option.hint
             self._detail.value = _detail_of(form)
 
 

@@ -3,7 +3,8 @@
 from functools import partial
 
 from ....display import brief
-from ....model.sentences import FAMILIES, Form, Guess, Trait, parse_sentence
+from ....model.families import FAMILIES
+from ....model.sentences import Form, Guess, Trait, parse_sentence
 from ... import markup
 from ...guidance import lack
 from ...panel import Panel, show
