@@ -1,6 +1,7 @@
 """Systems whose laws are short formulas, for `explore`.
 
-`HELD_OUT` was written down before `explore` was, and only ever measured. It was tuned on `TUNING`.
+`HELD_OUT` was written down before `explore`, which was tuned on `TUNING`. It is no longer an untouched test:
+it first scored 8, 9 and 9 of 10, a penalty was then raised after seeing a miss, and it now scores 9, 10, 10.
 """
 
 from dataclasses import dataclass
