@@ -7,7 +7,7 @@ from .estimators.multiple_shooting import ShootingProblem
 from .estimators.pointwise import Points
 from .estimators.segments import even_cuts, fitted_paths
 from .estimators.weighting import trusting
-from .initial_state import estimate_start
+from .initial_state import estimate_start, start_of
 from .lazy_torch import torch
 from .noise.autoregression import autocovariance, gain, whiten
 from .noise.colour import FLOOR, Colour, colour_of, correlated, whitened
@@ -17,6 +17,7 @@ from .prepare.observations import Run, clock, measurements, unwrapped, without_s
 from .prepare.scaling import written_out
 from .prepare.setup import Setup, with_numbers
 from .prepare.smoothing import smooth
+from .prepare.starts import LEADING_ROW, begun_like
 from .result import Fit, RunResult, fit_of
 from .runtime import Budget, relayed, run_to_end, single_threaded
 from .selection.dictionary import allows, candidates
@@ -39,6 +40,7 @@ from .training.train import train
 __all__ = [
     "ENGINES",
     "FLOOR",
+    "LEADING_ROW",
     "METHODS",
     "OPTIMIZERS",
     "USUAL",
@@ -68,6 +70,7 @@ __all__ = [
     "add_perturbation",
     "allows",
     "autocovariance",
+    "begun_like",
     "cache_of",
     "candidates",
     "clock",
@@ -103,6 +106,7 @@ __all__ = [
     "single_threaded",
     "smooth",
     "solution_at",
+    "start_of",
     "torch",
     "train",
     "trusting",

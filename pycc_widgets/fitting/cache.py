@@ -27,6 +27,7 @@ from .notes import Convention, Note
 from .prepare.inputs import InputChoices
 from .prepare.observations import Observations, Run, observe
 from .prepare.setup import Setup, set_up, with_numbers
+from .prepare.starts import with_starts
 from .result import Fit, RunResult
 from .runtime import Budget, run_to_end, single_threaded
 from .selection.stepwise import reweighted, settle
@@ -292,9 +293,10 @@ class _Rebuilt:
         }
         spiked = frozenset(name for record in seen.input_records for name in record.spiked)
         choices = InputChoices(holds, spiked - results.despiked)
-        return (
-            seen if choices == seen.choices else observe(setup.system, seen.recordings, choices, seen.skipped)
-        )
+        if choices == seen.choices:
+            return seen
+        seen = observe(setup.system, seen.recordings, choices, seen.skipped)
+        return with_starts(setup.system, self.assumed.start_times, seen)
 
     @cached_property
     def _pairs(self) -> list[tuple[Run, np.ndarray]]:

@@ -1,43 +1,90 @@
-"""The state at the start of a recording, estimated from its first rows with the model held fixed."""
+"""The state at the start of a recording: as stated, or else estimated from its first rows."""
 
-from dataclasses import replace
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.optimize import least_squares
 
-from ..errors import DataError
+from ..data import Recording
+from ..errors import DataError, HypothesisError
 from ..simulation.integrator import Accuracy
 from ..simulation.solving import free_run
 from .prepare.derivatives import estimate
 from .prepare.observations import Run
+from .prepare.starts import from_start
 from .result import Fit
 
 # Only a direction that the rows say nothing about follows the first guess.
 _TRUST_IN_GUESS = 1e-3
 # The window is run a hundred times over, so a model that crawls must not get a whole simulation's steps.
 _SPARE_STEPS = 50_000
+# Other data refute a stated start if they miss its course by this many times both the training noise and
+# their miss from an estimated start. A model that is merely imperfect stays well below it.
+_REFUTING = 5.0
+
+
+@dataclass(frozen=True, eq=False)
+class Start:
+    """The `state` at the first row of `run`, which leads the samples if a start was stated before them."""
+
+    run: Run
+    state: np.ndarray
+    remarks: tuple[str, ...] = ()
+
+
+def start_of(
+    fit: Fit,
+    weights: np.ndarray,
+    recording: Recording,
+    whole: Run,
+    window: Run,
+    channels: tuple[str, ...],
+    trained: int | None,
+) -> Start:
+    """`window` opens `whole`, and `trained` is the recording's place among those fitted, if it has one.
+
+    The stated starts hold as they did in the fit. In other data they hold unless they are out of reach or
+    the window refutes them, and then a remark says so.
+    """
+    system, assumed = fit.setup.system, fit.setup.assumed
+
+    def estimated(*reasons: str) -> Start:
+        remarks = tuple(f"The start was estimated from the first rows: {reason}" for reason in reasons)
+        return Start(whole, estimate_start(fit, weights, window, channels, {}), remarks)
+
+    if not assumed.starts:
+        return estimated()
+    if trained is not None and not any(r.has_stated_start for r in fit.setup.runs if r.recording == trained):
+        return estimated("the stated one does not apply to this run.")
+    try:
+        longer = from_start(system, assumed.start_times, recording, whole)
+    except HypothesisError:
+        return estimated("the stated one cannot be reached from this run.")
+    opening = longer.take(np.arange(len(window.rows) + len(longer.rows) - len(whole.rows)))
+    opening.sample_weights[-len(window.rows) :] = window.sample_weights
+    state = estimate_start(fit, weights, opening, channels, assumed.starts)
+    if trained is None and window.sample_weights.any():
+        miss = np.mean(_misses(fit, weights, opening, channels, state) ** 2)
+        if miss > _REFUTING**2:
+            rival = estimated("they plainly do not begin as stated.")
+            if miss > _REFUTING**2 * np.mean(_misses(fit, weights, window, channels, rival.state) ** 2):
+                return rival
+    return Start(longer, state)
 
 
 def estimate_start(
-    fit: Fit, weights: np.ndarray, window: Run, channels: tuple[str, ...], is_trained_on: bool
+    fit: Fit, weights: np.ndarray, window: Run, channels: tuple[str, ...], stated: Mapping[str, float]
 ) -> np.ndarray:
-    """Stated starts hold for the training runs, and elsewhere for states that `window` does not measure."""
+    """The variables at the window's first row that best explain its samples, but for those `stated`."""
     setup, model = fit.setup, fit.parameters.model
     system, spreads = model.system, setup.state_spreads
     if not system.states:
         return np.zeros(0)
-    seen = [key for at, key in enumerate(channels) if window.sample_weights[:, at].any()]
-    unseen = [
-        key for key in system.variables if not any(other.rstrip("'") == key.rstrip("'") for other in seen)
-    ]
-    is_seen_indirectly = any(name in seen for name, _ in system.outputs)
-    stated = {
-        k: v
-        for k, v in setup.assumed.starts.items()
-        if is_trained_on or (k in unseen and not is_seen_indirectly)
-    }
     free = np.array([key not in stated for key in system.variables])
-    if free.any() and not seen:
+    if not free.any():
+        return np.array([stated[key] for key in system.variables])
+    if not window.sample_weights.any():
         raise DataError(
             f"The first {len(window.rows)} rows hold no measurement of the start. Widen window=, "
             "crop the blank rows, or give the start: simulate(t=..., initial={...}, inputs={...})."
@@ -51,12 +98,8 @@ def estimate_start(
             for key, g in zip(system.variables, np.where(np.isnan(guess), trained, guess), strict=True)
         ]
     )
-    if not free.any() or model.is_large:
+    if model.is_large:
         return guess
-    columns = [system.signals.index(key) for key in channels]
-    noise = np.array([fit.noise.get(key) or 1e-2 * setup.sizes[key] for key in channels])
-    noise = np.maximum(noise, 1e-5 * np.array([setup.sizes[key] for key in channels]))
-    accuracy = replace(Accuracy(setup.state_sizes, 1e-9), ramp=1e-5)
 
     def start_at(shift: np.ndarray) -> np.ndarray:
         start = guess.copy()
@@ -64,10 +107,22 @@ def estimate_start(
         return start
 
     def residuals(shift: np.ndarray) -> np.ndarray:
-        run = free_run(model, weights, window.experiment, start_at(shift), accuracy, spare_steps=_SPARE_STEPS)
-        values = run.values[:, columns]
-        misses = ((values - window.measured) * window.sample_weights / noise)[window.sample_weights > 0]
-        return np.append(np.nan_to_num(misses, nan=1e8).clip(-1e8, 1e8), _TRUST_IN_GUESS * (shift - 1))
+        misses = _misses(fit, weights, window, channels, start_at(shift))
+        return np.append(misses, _TRUST_IN_GUESS * (shift - 1))
 
     found = least_squares(residuals, np.ones(free.sum()), diff_step=1e-5, ftol=1e-6, xtol=1e-8, max_nfev=30)
     return start_at(found.x)
+
+
+def _misses(
+    fit: Fit, weights: np.ndarray, window: Run, channels: tuple[str, ...], start: np.ndarray
+) -> np.ndarray:
+    """Of a free run from each trusted sample, in units of the training noise."""
+    setup, model = fit.setup, fit.parameters.model
+    noise = np.array([fit.noise.get(key) or 1e-2 * setup.sizes[key] for key in channels])
+    noise = np.maximum(noise, 1e-5 * np.array([setup.sizes[key] for key in channels]))
+    accuracy = replace(Accuracy(setup.state_sizes, 1e-9), ramp=1e-5)
+    run = free_run(model, weights, window.experiment, start, accuracy, spare_steps=_SPARE_STEPS)
+    values = run.values[:, [model.system.signals.index(key) for key in channels]]
+    misses = ((values - window.measured) * window.sample_weights / noise)[window.sample_weights > 0]
+    return np.nan_to_num(misses, nan=1e8).clip(-1e8, 1e8)

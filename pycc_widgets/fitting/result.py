@@ -10,6 +10,7 @@ from .estimators.drift import drifts
 from .notes import HiddenStates, InputHold, LawDrift, Note, PoorFit, Remark, Unfinished
 from .prepare.observations import Run
 from .prepare.setup import Setup
+from .prepare.starts import start_remarks
 from .runtime import Budget
 from .selection.extrapolation import with_flat_tails
 from .solvers.parameters import Parameters
@@ -80,6 +81,9 @@ class Fit:
                 yield Remark(
                     f"Spikes in {name} that were left out, as the system did not respond: {count:,}."
                 )
+        yield from map(Remark, start_remarks(setup.system, setup.assumed.start_times, seen))
+        if setup.assumed.starts and self.method == "derivative":
+            yield Remark("A derivative fit has no start to hold; simulations begin at the stated one.")
         yield from map(Remark, self._unused_rows())
 
     def _unused_rows(self) -> Iterator[str]:

@@ -4,6 +4,7 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
+from itertools import pairwise
 
 from ..errors import HypothesisError
 from .conservation import check_law
@@ -15,6 +16,7 @@ from .record import CurveRecord
 from .sentences import (
     Bounds,
     Conserved,
+    FirstValue,
     Form,
     Guess,
     Hypothesis,
@@ -32,6 +34,7 @@ from .traits import SENSOR_ASPECTS
 class Assumptions:
     """`bounds` has every scalar, the formulas' included; `starts` is keyed like `System.variables`.
 
+    `stated_times` has the time of each start that names one; the others are at a run's first sample.
     `priors` are means and standard deviations. `angles` says of a signal or an input whether it is one.
     """
 
@@ -43,6 +46,12 @@ class Assumptions:
     angles: Mapping[str, bool] = field(default_factory=dict)
     priors: Mapping[str, tuple[float, float]] = field(default_factory=dict)
     noise: StatedNoise = field(default_factory=StatedNoise)
+    stated_times: Mapping[str, float] = field(default_factory=dict)
+
+    @property
+    def start_times(self) -> dict[str, float | None]:
+        """The time of each start, or None for the first sample."""
+        return {key: self.stated_times.get(key) for key in self.starts}
 
     @property
     def fixed(self) -> dict[str, float]:
@@ -73,6 +82,8 @@ def subjects(hypothesis: Hypothesis, system: System, scalars: Sequence[str]) -> 
             return (*scalars, *system.curves)
         case Conserved():
             return [hypothesis.subject] * (hypothesis.sentence in dict(system.conserved))
+        case FirstValue():
+            return tuple(name for name, _ in system.states)
         case PointValue():
             return (*system.curves, *(name for name, _ in system.states))
     return tuple(system.curves)
@@ -105,12 +116,13 @@ def reduce_hypotheses(system: System, hypotheses: Sequence[Hypothesis]) -> Assum
         check_curve(record, bounds, about[name])
         if name in varying:
             varying.update(record.form.scalars)
-    starts = _starts(system, [h for h in hypotheses if isinstance(h, PointValue) and h.subject not in curves])
+    values = [h for h in hypotheses if isinstance(h, PointValue | FirstValue) and h.subject not in curves]
+    starts, times = _starts(system, values)
     traits = [h for h in hypotheses if isinstance(h, Trait)]
     _check_traits(traits)
     angles = {h.subject: bool(h.value) for h in traits if h.aspect == "angle"}
     return Assumptions(
-        curves, bounds, guesses, starts, frozenset(varying), angles, priors, stated_noise(traits)
+        curves, bounds, guesses, starts, frozenset(varying), angles, priors, stated_noise(traits), times
     )
 
 
@@ -123,7 +135,7 @@ def _check_subject(hypothesis: Hypothesis, system: System, scalars: Sequence[str
     if isinstance(hypothesis, Trait):
         advice = _trait_advice(hypothesis, system, allowed)
     elif name in system.variables:
-        advice = f"{name} is a state. To set its start, write {name}(0) = …"
+        advice = f"{name} is a state. To set its start, write {name}(0) = … or {name}(start) = …"
     elif any(name == entry.name for entry in system.inputs):
         advice = f"{name} is an input, read from the data. Rename it in the skeleton to make it a scalar."
     elif name in system.curves:
@@ -225,13 +237,25 @@ def _range(hypotheses: Sequence[Hypothesis]) -> tuple[float, float]:
     return lower.low, upper.high
 
 
-def _starts(system: System, values: Sequence[PointValue]) -> dict[str, float]:
-    starts: dict[str, PointValue] = {}
+def _starts(
+    system: System, values: Sequence[PointValue | FirstValue]
+) -> tuple[dict[str, float], dict[str, float]]:
+    """Each stated variable's value, and the time of those that name one."""
+    starts: dict[str, PointValue | FirstValue] = {}
     for value in values:
         key = value.subject + "'" * value.order
-        if value.point != (0,) or key not in system.variables:
+        if key not in system.variables or (isinstance(value, PointValue) and len(value.point) != 1):
             options = ", ".join(f"{variable}(0)" for variable in system.variables)
             raise HypothesisError(f"'{value.sentence}' is not a start. The starts you can set: {options}.")
         if starts.setdefault(key, value) != value:
-            raise _clash(starts[key], value)
-    return {key: value.value for key, value in starts.items()}
+            raise HypothesisError(
+                f"'{value.sentence}' and '{starts[key].sentence}' both say where {key} starts. Retract one."
+            )
+    timed = {key: value for key, value in starts.items() if isinstance(value, PointValue)}
+    for one, other in pairwise(timed.values()):
+        if one.point != other.point:
+            raise HypothesisError(
+                f"'{other.sentence}' and '{one.sentence}' are at different times, but a run has one start. "
+                "Retract one, or state both at one time."
+            )
+    return {key: v.value for key, v in starts.items()}, {key: v.point[0] for key, v in timed.items()}

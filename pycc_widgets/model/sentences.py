@@ -20,7 +20,8 @@ NETWORK_LIMITS = (
 MAX_SENTENCE = 6000
 DEGREES = {"zero": -1, "constant": 0, "linear": 1, "quadratic": 2, "cubic": 3}
 PROPERTIES = ("odd", "even", "periodic", "positive", "dissipative", "increasing", "decreasing")
-_PLUS_OR_MINUS = re.compile(r"±|\+ ?/? ?[-−]")
+_START = Name("start")
+_PLUS_OR_MINUS = re.compile(r"±|\+( ?/ ?)?[-−]")
 
 
 @dataclass(frozen=True)
@@ -69,10 +70,18 @@ class Property(Hypothesis):
 
 @dataclass(frozen=True)
 class PointValue(Hypothesis):
-    """The value (or with `order`, a derivative) of a curve at a point, or of a state at the start."""
+    """The value (or with `order`, a derivative) of a curve at a point, or of a state at a time."""
 
     order: int
     point: tuple[float, ...]
+    value: float
+
+
+@dataclass(frozen=True)
+class FirstValue(Hypothesis):
+    """The value (or with `order`, a derivative) of a state at each run's first sample."""
+
+    order: int
     value: float
 
 
@@ -247,6 +256,8 @@ def _stated(text: str, sign: re.Match[str]) -> Hypothesis:
     if not names(head):
         point = tuple(parse_number(text, *argument.span) for argument in head.arguments)
         return PointValue(head.name, head.order, point, parse_number(text, sign.end()), sentence=text)
+    if head.arguments == (_START,) and not re.search(r"\bstart\b", text[sign.end() :]):
+        return FirstValue(head.name, head.order, parse_number(text, sign.end()), sentence=text)
     parameters = tuple(argument.key for argument in head.arguments if isinstance(argument, Name))
     if head.order or len(set(parameters)) != len(head.arguments):
         reason = f"Give each argument a plain name, as in {head.name}(z) = k*z."

@@ -108,7 +108,7 @@ class System:
 def assign_roles(equations: Sequence[Equation], is_column: Callable[[str], bool]) -> System:
     if not equations:
         raise PyccError("There is no skeleton yet. Write one, such as x'' + f1(x') + f2(x) = F.")
-    orders = _orders(equations)
+    orders = state_orders(equations)
     inputs: dict[str, Input] = {}
     equations = [_resolve_calls(equation, orders, is_column, inputs) for equation in equations]
     _check_curves(equations)
@@ -126,7 +126,8 @@ def assign_roles(equations: Sequence[Equation], is_column: Callable[[str], bool]
     return system
 
 
-def _orders(equations: Sequence[Equation]) -> dict[str, int]:
+def state_orders(equations: Sequence[Equation]) -> dict[str, int]:
+    """Each state's highest derivative."""
     orders: dict[str, int] = {}
     for part in (part for equation in equations for part in walk(equation.residual)):
         if isinstance(part, Name | Call) and part.order and (isinstance(part, Name) or _is_of_time(part)):

@@ -22,6 +22,7 @@ from ..fitting import (
     ShootingProblem,
     Solution,
     Steps,
+    begun_like,
     finish,
     fit_of,
     fitted_paths,
@@ -114,9 +115,14 @@ def reference_of(solution: Solution, stop: threading.Event) -> Reference:
 def moved(solution: Solution, onto: Solution, parameters: Parameters | None = None) -> Solution | None:
     """One model, or `parameters` under its hypotheses, on the samples, segments and weighting of another."""
     parameters = parameters or solution.parameters
-    setup = replace(solution.problem.setup, observations=onto.problem.setup.observations)
+    own, seen = solution.problem.setup, onto.problem.setup.observations
+    setup = replace(own, observations=replace(seen, runs=tuple(begun_like(r, own.runs) for r in seen.runs)))
     problem: Problem = replace(onto.problem, setup=setup)
     if isinstance(problem, ShootingProblem):
+        runs = tuple(begun_like(run, own.runs) for run in problem.runs)
+        added = (len(new.rows) - len(old.rows) for new, old in zip(runs, problem.runs, strict=True))
+        cuts = tuple(np.append(0, cut[1:] + by) for cut, by in zip(problem.cuts, added, strict=True))
+        problem = replace(problem, runs=runs, cuts=cuts)
         source = solution if isinstance(solution.problem, ShootingProblem) else onto
         assert isinstance(source.problem, ShootingProblem)
         return placed(problem, parameters, fitted_paths(source.problem, source.parameters))

@@ -27,7 +27,7 @@ def test_sentences_reach_their_fields_and_are_written_back(study):
     assert stated_noise(map(parse_sentence, noise_sentences(assumed.noise))) == assumed.noise
 
 
-@pytest.mark.parametrize("spread", ["+- 0.3", "± 0.3", "+/- 0.3", "+-10%", "± 10 %", "+ - 3e-1"])
+@pytest.mark.parametrize("spread", ["+- 0.3", "± 0.3", "+/- 0.3", "+-10%", "± 10 %", "+ / - 3e-1"])
 def test_a_prior_fixes_nothing_and_serves_as_the_guess(study, spread):
     study.assume(f"k = -3 {spread}")
     assumed = study.request().assumed

@@ -15,6 +15,7 @@ from pycc_widgets.fitting import Results, RunResult, notes
 from pycc_widgets.fitting.settings import FitSettings
 from pycc_widgets.formulas import Candidate
 from pycc_widgets.model import terms
+from pycc_widgets.study.request import Request
 from pycc_widgets.study.saving import layout, migrations
 from pycc_widgets.verdicts import Verdict
 from tests.saving.kinds import every_kind, readings, with_every_term
@@ -49,7 +50,8 @@ def assert_alike(found, expected):
 @pytest.mark.parametrize("version", VERSIONS)
 def test_a_study_of_each_version_opens_whole(version, tmp_path):
     study = pw.Study.load(FIXTURES / f"version-{version}.pycc")
-    expected = json.loads((FIXTURES / f"version-{version}.json").read_text())
+    text = (FIXTURES / f"version-{version}.json").read_text()
+    expected = json.loads(text.replace("S(0)", "S(start)") if version == 1 else text)
     assert_alike(described(study), expected["study"])
     for trial, rmse, misfit in zip(study.trials, expected["rmse"], expected["misfits"], strict=False):
         assert trial.simulate().rmse == pytest.approx(rmse, rel=0.05)
@@ -73,6 +75,15 @@ def test_format_1_keeps_its_warnings_and_conventions():
         assert list(map(str, trial.fit.setup.conventions)) == texts
         assert sum(note.is_warning for note in trial.fit.notes()) == (trial.status != "converged")
     assert any(trial.fit.setup.conventions for trial in old.trials)
+
+
+def test_format_1_sentences_keep_their_meaning():
+    old = ["x(0.0) = 1", "x_dot(0)=2*pi", "f(0) = 0", "k = 2 +- 0.5", "c ~ 1+-3"]
+    index = {"setting": {"skeleton": "x'' + c*x' + f(x) = k", "hypotheses": old}, "trials": []}
+    setting = migrations.MIGRATIONS[1](index, None)["setting"]
+    assert setting["hypotheses"][:3] == ["x(start) = 1", "x'(start) =2*pi", "f(0) = 0"]
+    assumed = Request(setting["skeleton"], tuple(setting["hypotheses"]), (), (), None, FitSettings()).assumed
+    assert (assumed.fixed, assumed.guesses, assumed.priors) == ({"k": 1.5}, {"c": -2}, {})
 
 
 def test_the_newest_fixture_has_every_kind_of_term():

@@ -72,9 +72,9 @@ class ShootingProblem(MotionProblem):
         """(segments, variables): the stated starts, NaN elsewhere."""
         starts = [self.setup.assumed.starts.get(key, np.nan) for key in self.setup.system.variables]
         pinned = np.full((self._firsts[-1], len(starts)), np.nan)
-        pinned[[first for first, run in zip(self._firsts, self.runs, strict=False) if run.rows[0] == 0]] = (
-            starts
-        )
+        pinned[
+            [first for first, run in zip(self._firsts, self.runs, strict=False) if run.has_stated_start]
+        ] = starts
         return pinned
 
     def integrator(

@@ -32,6 +32,12 @@ class Run:
     measured: np.ndarray
     sample_weights: np.ndarray
     input_values: np.ndarray
+    start_row: int | None = 0
+
+    @property
+    def has_stated_start(self) -> bool:
+        """Whether it begins at `start_row`, where the stated starts hold."""
+        return bool(self.rows[0] == self.start_row)
 
     @property
     def times(self) -> np.ndarray:
@@ -40,7 +46,7 @@ class Run:
     def take(self, rows: np.ndarray) -> "Run":
         experiment = replace(self.experiment, times=self.times[rows])
         parts = (self.measured[rows], self.sample_weights[rows], self.input_values[rows])
-        return Run(self.recording, self.rows[rows], experiment, *parts)
+        return Run(self.recording, self.rows[rows], experiment, *parts, self.start_row)
 
 
 @dataclass(frozen=True, eq=False)

@@ -22,6 +22,7 @@ from .derivatives import Estimates, estimate, time_scale
 from .inputs import InputChoices
 from .observations import Observations, Run, observe
 from .scaling import magnitudes, written_out
+from .starts import check_defined, with_starts
 from .validation import check_roots, check_samples
 
 
@@ -100,14 +101,16 @@ class Setup:
 def _observed(
     system: System,
     recordings: tuple[Recording, ...],
-    hints: tuple[tuple[tuple[str, float], ...], ...],
+    hints: tuple[tuple[tuple[str, Any], ...], ...],
     skipped: float,
 ) -> tuple[Observations, tuple[Estimates, ...]]:
     """Remembered, because most new hypotheses leave it as it was."""
-    seen, (guesses, starts) = observe(system, recordings, InputChoices(), skipped), map(dict, hints)
+    seen, (guesses, starts, times) = observe(system, recordings, InputChoices(), skipped), map(dict, hints)
     check_samples(system, seen)
+    seen = with_starts(system, times, seen)
     return seen, tuple(
-        estimate(system, run, seen.channels, guesses, starts if run.rows[0] == 0 else {}) for run in seen.runs
+        estimate(system, run, seen.channels, guesses, starts if run.has_stated_start else {})
+        for run in seen.runs
     )
 
 
@@ -115,10 +118,11 @@ def set_up(
     system: System, assumed: Assumptions, recordings: Sequence[Recording], skipped: float = 0.0
 ) -> Setup:
     guesses = tuple((name, value) for name, value in assumed.guesses.items() if name in system.scalars)
-    hints = (guesses, tuple(assumed.starts.items()))
+    hints = (guesses, tuple(assumed.starts.items()), tuple(assumed.start_times.items()))
     observations, estimates = _observed(
         replace(with_numbers(system, assumed.fixed), conserved=()), tuple(recordings), hints, skipped
     )
+    check_defined(system, assumed, observations)
     series = _joined(estimates)
     tempo = float(np.median([time_scale(system, e) for e in estimates]))
 

@@ -8,6 +8,7 @@ from ...data import HOLDS
 from ..prepare.inputs import InputChoices, InputSamples, input_samples
 from ..prepare.observations import Run, clock, observe
 from ..prepare.setup import Setup
+from ..prepare.starts import with_starts
 from ..runtime import Budget, run_to_end
 from ..selection.stepwise import price
 from ..solvers.levenberg_marquardt import levenberg_marquardt
@@ -35,6 +36,7 @@ def _contested(solution: Solution, choices: InputChoices, budget: Budget) -> Sol
     if found.normal.cost >= min(price(solution, 3), margin * solution.normal.cost):
         return solution
     seen = observe(setup.system, seen.recordings, choices, seen.skipped)
+    seen = with_starts(setup.system, setup.assumed.start_times, seen)
     return replace(found, problem=replace(rival, setup=replace(setup, observations=seen)))
 
 

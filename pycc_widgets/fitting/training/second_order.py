@@ -60,7 +60,7 @@ def by_marquardt(
     if is_final or not any(estimates.differentiated for estimates in setup.estimates):
         solution = yield from prune((yield from grow(simple, budget, random)), budget)
         rivals.insert(0, solution.parameters)
-        is_final = is_final or (method == "auto" and solution.misfit < _EXACT)
+        is_final = is_final or (method == "auto" and solution.misfit < _EXACT and not setup.assumed.starts)
     else:  # estimated derivatives have errors of their own, which many terms would only chase
         for _ in range(_ROUGH_ROUNDS):
             solution = yield from grow(solution, budget, random, 1, 1, seeks_detail=False)

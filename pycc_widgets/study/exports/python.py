@@ -19,20 +19,25 @@ from .source import RESERVED, WIDTH, Block, Identifiers, comment, dictionary, fu
 from .tracing import TRACING, Traced, node_of
 
 _OWN = "t state rhs outputs simulate mass force residuals scaled float callable _signal"
-_TABLES = "STATES INPUTS CURVES SCALARS BY_RUN _SIZES _DEGREES"
+_TABLES = "STATES STARTS INPUTS CURVES SCALARS BY_RUN _SIZES _DEGREES"
 _SIMULATE = '''
 
-def simulate(t, initial, inputs=None):
-    """A free run over the times `t`, from `initial`, a value for each of STATES.
+def simulate(t, initial=None, inputs=None):
+    """A free run over the times `t`. `initial` gives STATES at t[0]; those left out begin as in STARTS.
 
     Each input is a function of time, or its samples at `t`. Returns an array for each state and output.
     """
     t = np.asarray(t, float)
-    signals = [_signal(t, inputs[name], _DEGREES[name]) for name in INPUTS]
+    starts = STARTS | {name: (None, initial[name]) for name in STATES if name in (initial or ())}
+    begins = {t[0] if starts[name][0] is None else starts[name][0] for name in STATES}
+    begin = min(begins)
+    if len(begins) > 1 or begin > t[0]:
+        raise ValueError("Begin t at the time in STARTS, or give all of STATES in initial.")
+    signals = [_signal(t, inputs[name], _DEGREES[name], begin) for name in INPUTS]
     run = scipy.integrate.solve_ivp(
         rhs,
-        (t[0], t[-1]),
-        [initial[name] for name in STATES],
+        (begin, t[-1]),
+        [starts[name][1] for name in STATES],
         method="LSODA",
         t_eval=t,
         args=signals,
@@ -46,11 +51,13 @@ def simulate(t, initial, inputs=None):
 %s    return found
 
 
-def _signal(t, source, degree):
+def _signal(t, source, degree, begin):
     """An input as a function of time, level before the start."""
     if not callable(source):
+        if begin < t[0] and np.ndim(source):
+            raise ValueError("An input is unknown before t[0]. Give it as a function, or give initial.")
         source = scipy.interpolate.make_interp_spline(t, source + 0 * t, k=min(degree, len(t) - 1))
-    return lambda time: source(max(time, t[0]))'''
+    return lambda time: source(max(time, begin))'''
 _WITH_OUTPUTS = """\
     rows = [outputs(time, state, *signals) for time, state in zip(t, run.y.T)]
     found |= {name: np.array([row[name] for row in rows]) for name in rows[0]}
@@ -65,7 +72,7 @@ class _Module:
     def __init__(self, trial: Trial) -> None:
         self._trial, self._system = trial, trial.fit.parameters.model.system
         self._ids = ids = Identifiers(
-            (*RESERVED, *_OWN.split(), *_TABLES.split(), "zip", "len", "RuntimeError")
+            (*RESERVED, *_OWN.split(), *_TABLES.split(), "zip", "len", "RuntimeError", "ValueError")
         )
         self._inputs = self._system.input_names
         for name in (*trial.curves, *trial.scalars, *self._system.signals, *self._inputs):
@@ -91,6 +98,9 @@ class _Module:
         yield from [f"BY_RUN = {dictionary(self._by_run)}"] if self._by_run else ()
         yield from (f"STATES = {self._system.variables!r}", f"INPUTS = {self._inputs!r}")
         if count := len(self._system.variables):
+            assumed = trial.fit.setup.assumed
+            starts = {key: (time, assumed.starts[key]) for key, time in assumed.start_times.items()}
+            yield f"STARTS = {starts!r}  # as stated: (time, value), where None is the first time"
             yield f"_SIZES = {trial.fit.setup.state_sizes[:count].tolist()}"
             yield f"_DEGREES = {self._degrees()!r}  # how each input ran between its samples in the fit"
         for table, name in ids.tables.items():

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 import pandas as pd
 
-from ...fitting import Parameters, Run, RunResult, Setup, clock
+from ...fitting import LEADING_ROW, Parameters, Run, RunResult, Setup, clock
 from ...model.backends import NUMPY, Value
 from ...model.expression import Call, calls
 from ...simulation.integrator import known_along
@@ -20,7 +20,8 @@ def by_recording(
     recordings = setup.recordings
     tables = [np.full((len(recording), len(keys)), blank) for recording in recordings]
     for run, part in parts:
-        tables[run.recording][run.rows] = part
+        is_sample = run.rows != LEADING_ROW
+        tables[run.recording][run.rows[is_sample]] = part[is_sample]
     return tuple(
         pd.DataFrame({"t": clock(setup.system, recording), **dict(zip(keys, values.T, strict=True))})
         for recording, values in zip(recordings, tables, strict=True)

@@ -161,7 +161,10 @@ class Convention(Struct):
 
 
 class Run(Struct):
-    """Rows of a recording, with every signal's estimate and which samples, if not blank, were left out."""
+    """Rows of a recording, with every signal's estimate and which samples, if not blank, were left out.
+
+    Row -1 is a stated start before the first sample.
+    """
 
     recording: Count
     rows: Member

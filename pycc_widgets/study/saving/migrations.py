@@ -12,6 +12,10 @@ from typing import IO, Any
 
 import numpy as np
 
+from ...model.expression import Name
+from ...model.sentences import PointValue, parse_sentence
+from ...model.skeleton import parse_skeleton
+from ...model.system import state_orders
 from . import layout
 from .members import Content, Opener, Packer, document_name, read_array, require, write
 
@@ -64,11 +68,28 @@ def migrated(opener: Opener, version: int) -> Opener:
 
 def _from_1(index: Json, archive: Archive) -> Json:
     """Format 1 held the solver's internals among a fit's results. They are dropped, and rebuilt on use."""
+    _reword_from_1(index["setting"])
     for entry in index["trials"]:
         trial = archive.document(entry["trial"])
+        _reword_from_1(trial["setting"])
         trial["fit"] = archive.add(_fit_from_1(archive.document(trial["fit"]), archive))
         entry["trial"] = archive.add(trial)
     return index
+
+
+def _reword_from_1(setting: Json) -> None:
+    """In format 1 a state's x(0) was its first sample, and 2 +- 0.5 was a sum."""
+    states = state_orders(parse_skeleton(setting["skeleton"]))
+
+    def reworded(sentence: str) -> str:
+        if re.match(r"[^=~()<>]+[=~]", sentence):
+            sentence = re.sub(r"\+([-−])", r"+ \1", sentence)
+        said = parse_sentence(sentence)
+        if isinstance(said, PointValue) and said.subject in states and said.point == (0,):
+            return f"{Name(said.subject, said.order).key}(start) ={sentence.partition('=')[2]}"
+        return sentence
+
+    setting["hypotheses"] = list(map(reworded, setting["hypotheses"]))
 
 
 def _fit_from_1(fit: Json, archive: Archive) -> Json:

@@ -36,11 +36,33 @@ def experiment(
     given = _by_name(initial, system.variables, "initial", fit.setup.assumed.starts)
     start = np.array([_numbers(given[key], f"The start of {key}", ()) for key in system.variables])
     sources = _by_name(inputs, system.input_names, "inputs", {})
-    signals = tuple(signal_of(entry.name, sources[entry.name], times) for entry in system.inputs)
+    typed = _by_name(initial, system.variables, "initial", dict.fromkeys(system.variables))
+    stated_times = fit.setup.assumed.stated_times
+    begins = {key: stated_times.get(key, times[0]) if typed[key] is None else times[0] for key in typed}
+    stops = _from_start(begins, times, sources)
+    signals = tuple(signal_of(entry.name, sources[entry.name], stops) for entry in system.inputs)
     weights = fit.parameters.weights.mean(axis=0)
     return simulate(
-        fit, weights, Experiment(float(times[0]), times - times[0], signals), times, start, solver
+        fit, weights, Experiment(float(stops[0]), stops - stops[0], signals), times, start, solver
     )
+
+
+def _from_start(
+    begins: Mapping[str, float], times: np.ndarray, sources: Mapping[str, InputSource]
+) -> np.ndarray:
+    """The times, led by that of the stated start if it is earlier. `begins` has each variable's."""
+    elsewhere = {key: time for key, time in begins.items() if time != times[0]}
+    if not elsewhere:
+        return times
+    key, time = next(iter(elsewhere.items()))
+    are_inputs_known = all(callable(source) or np.ndim(source) == 0 for source in sources.values())
+    if time > times[0] or len(elsewhere) < len(begins) or not are_inputs_known:
+        example = ", ".join(f"{name!r}: ..." for name in begins)
+        raise PyccError(
+            f"{key} is stated at t = {time:g}, but this simulation begins at t = {times[0]:g}. Begin t at "
+            f"{time:g}, or give the whole start at {times[0]:g}: initial={{{example}}}."
+        )
+    return np.append(time, times)
 
 
 def _numbers(value: Any, what: str, shape: tuple[int, ...] | None = None) -> np.ndarray:

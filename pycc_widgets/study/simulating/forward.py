@@ -29,17 +29,22 @@ def run_forward(
 def simulate(
     fit: Fit, weights: np.ndarray, experiment: Experiment, times: np.ndarray, start: np.ndarray, solver: str
 ) -> Simulation:
-    """`times` are the experiment's, on the user's clock."""
+    """`times` are the experiment's, on the user's clock, without any that only lead up to them."""
     model, run = fit.parameters.model, run_forward(fit, weights, experiment, start, solver)
-    columns = {"t": times, **dict(zip(model.system.signals, run.values.T, strict=True))}
-    frame = pd.DataFrame(columns | inputs_along(model, weights, experiment))
+    lead = len(experiment.times) - len(times)
+    columns = dict(zip(model.system.signals, run.values.T, strict=True)) | inputs_along(
+        model, weights, experiment
+    )
+    frame = pd.DataFrame({"t": times} | {key: values[lead:] for key, values in columns.items()})
     if run.status != "ok":
-        frame = frame[np.isfinite(run.values).all(axis=1)]
+        frame = frame[np.isfinite(run.values[lead:, : len(start)]).all(axis=1)]
     excursions = list(_excursions(fit, curve_arguments(model, weights, experiment, run.values)))
     failure = [] if run.status == "ok" else [_failure(run, experiment.origin + run.reached)]
     remarks = (*failure, *(remark for _, _, remark in excursions))
     outside = {name: share for name, share, _ in excursions}
-    return Simulation(frame, run.status, remarks, outside, source=Source(fit, weights, experiment))
+    return Simulation(
+        frame, run.status, remarks, outside, source=Source(fit, weights, experiment, run.values[:lead])
+    )
 
 
 def _failure(run: FreeRun, time: float) -> str:

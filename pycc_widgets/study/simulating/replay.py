@@ -9,7 +9,17 @@ import pandas as pd
 
 from ...data import Recording
 from ...errors import PyccError
-from ...fitting import Fit, Run, clock, estimate_start, input_samples, measurements, unwrapped, without_spikes
+from ...fitting import (
+    Fit,
+    Run,
+    clock,
+    estimate_start,
+    input_samples,
+    measurements,
+    start_of,
+    unwrapped,
+    without_spikes,
+)
 from .forward import run_forward, simulate
 from .simulation import Simulation
 
@@ -28,10 +38,12 @@ class _Replay:
     window: int
     solver: str
 
-    def start(self, first: int, is_trained_on: bool = False) -> np.ndarray:
+    def opening(self, first: int) -> Run:
         rows = np.arange(first, min(first + self.window, len(self.run.rows)))
-        opening = without_spikes(self.fit.setup.system, self.run.take(rows), self.channels)
-        return estimate_start(self.fit, self.weights, opening, self.channels, is_trained_on)
+        return without_spikes(self.fit.setup.system, self.run.take(rows), self.channels)
+
+    def start(self, first: int) -> np.ndarray:
+        return estimate_start(self.fit, self.weights, self.opening(first), self.channels, {})
 
     def values(self, rows: np.ndarray, start: np.ndarray) -> np.ndarray:
         return run_forward(self.fit, self.weights, self.run.take(rows).experiment, start, self.solver).values
@@ -81,9 +93,10 @@ def replay(fit: Fit, recording: Recording, window: int | None, solver: str) -> S
         fit.parameters.weights.mean(axis=0) if trained is None else fit.parameters.for_recording(trained)
     )
     replaying = _Replay(fit, weights, run, channels, window, solver)
-    start = replaying.start(0, trained is not None) if system.states else np.zeros(0)
-    result = simulate(fit, weights, run.experiment, times, start, solver)
-    remarks = list(result.remarks)
+    opening = replaying.opening(0) if system.states else run
+    start = start_of(fit, weights, recording, run, opening, channels, trained)
+    result = simulate(fit, weights, start.run.experiment, times, start.state, solver)
+    remarks = [*result.remarks, *start.remarks]
     if trained is None and len(fit.parameters.weights) > 1:
         remarks.append("What varies by run was set to its mean over the training runs.")
     if blanks := int(np.isnan(drive.samples).any(axis=1).sum()):
@@ -100,16 +113,17 @@ def replay(fit: Fit, recording: Recording, window: int | None, solver: str) -> S
     result = replace(result, rmse=_by_name(rmse), nrmse=_by_name(rmse / spread))
     is_poor = max(result.nrmse.values(), default=0) > max(0.2, 2 * fit.misfit)
     return (
-        _with_forecasts(replaying, result, start)
+        _with_forecasts(replaying, result)
         if is_poor and system.states and not fit.parameters.model.is_large
         else result
     )
 
 
-def _with_forecasts(replaying: _Replay, result: Simulation, start: np.ndarray) -> Simulation:
+def _with_forecasts(replaying: _Replay, result: Simulation) -> Simulation:
     """If a tiny nudge to the start grows many times over, a long run cannot be a fair test."""
     run, spreads = replaying.run, replaying.fit.setup.state_spreads
     variables = list(replaying.fit.setup.system.variables)
+    start = result.frame[variables].to_numpy()[0]
     twin = replaying.values(run.rows, start + 1e-6 * spreads)[:, : len(start)]
     apart = np.maximum.accumulate(np.abs((twin - result.frame[variables].to_numpy()) / spreads).max(axis=1))
     if not apart[-1] > 1e-6 * _SENSITIVE:

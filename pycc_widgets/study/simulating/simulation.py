@@ -16,11 +16,12 @@ from ...verdicts import assess
 
 @dataclass(frozen=True, eq=False)
 class Source:
-    """What was run."""
+    """What was run. `lead` (rows, signals) is its course before the first row shown."""
 
     fit: Fit
     weights: np.ndarray
     experiment: Experiment
+    lead: np.ndarray
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -80,10 +81,14 @@ class Simulation:
             return {str(key): np.full((2, len(self.frame)), np.nan) for key in self.frame}
         source, signals = self.source, list(self.source.fit.setup.system.signals)
         opening = (self.frame if self.measured is None else self.measured).iloc[: self.window]
-        tables = (table.reindex(columns=signals).to_numpy(float) for table in (self.frame, opening))
+        values, seen = (table.reindex(columns=signals).to_numpy(float) for table in (self.frame, opening))
+        tables = (
+            np.vstack([source.lead, values]),
+            np.vstack([np.nan * source.lead, seen]) if len(seen) else seen,
+        )
         with single_threaded():
             margins = margins_of(assess(source.fit), Course(source.weights, source.experiment, *tables))
-        return dict(zip(signals, margins.transpose(2, 0, 1), strict=True))
+        return dict(zip(signals, margins[:, len(source.lead) :].transpose(2, 0, 1), strict=True))
 
     def _rows(self) -> list[tuple[str, str]]:
         scores = [

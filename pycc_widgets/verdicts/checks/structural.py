@@ -66,7 +66,7 @@ def _described(
     if hidden:
         what = "scale" if "zero" not in kinds else "zero" if "unit" not in kinds else "scale and zero"
         words = f"Nothing measures {listed(hidden)}, so its {what} trades off against {listed(every)}."
-        start = f"state a start, as in '{hidden[0]}(0) = 1'"
+        start = f"state a start, as in '{hidden[0]}(start) = 1'"
         yield Ambiguity(every, words, f"{fix}, or {start}." if fix else f"Measure it, or {start}.")
     elif not curves:
         combined = determined(scalars, nulls, sizes)

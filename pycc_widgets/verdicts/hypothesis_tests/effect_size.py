@@ -48,7 +48,7 @@ def departure(free: Assessment, constrained: Assessment, stop: threading.Event) 
     # Fixing a formula's constant rewrites the formula.
     found = scalars if scalars and not varying & set(mine.curves) else found
     found += [
-        _of_start(key, one, value) for key, value in theirs.starts.items() if mine.starts.get(key) != value
+        _of_start(key, one, other) for key, value in theirs.starts.items() if mine.starts.get(key) != value
     ]
     if not found:
         return _of_motion(one, other)
@@ -157,12 +157,17 @@ def _of_scalar(name: str, one: Fit, other: Fit, errors: Errors | None) -> Depart
     return Departure((name,), effect, float(unseen), words)
 
 
-def _of_start(key: str, one: Fit, value: float) -> Departure:
-    at = one.setup.system.variables.index(key)
-    starts = np.array(
-        [path[0, at] for run, path in zip(one.runs, one.paths, strict=True) if run.rows[0] == 0]
-    )
-    effect = rms(starts - value) / max(one.setup.state_spreads[at], abs(value))
+def _of_start(key: str, one: Fit, other: Fit) -> Departure:
+    """At the first row that both fits have, which is later than a start stated before the first sample."""
+    at, pairs = one.setup.system.variables.index(key), []
+    for held, course in zip(other.runs, other.paths, strict=True):
+        for run, path in zip(one.runs, one.paths, strict=True):
+            if held.has_stated_start and run.recording == held.recording and run.rows[0] in held.rows[:2]:
+                pairs.append((path[0, at], course[np.searchsorted(held.rows, run.rows[0]), at]))
+    if not pairs:
+        return _of_motion(one, other)
+    starts, stated = np.transpose(pairs)
+    effect = rms(starts - stated) / max(one.setup.state_spreads[at], np.abs(stated).max())
     found = ", ".join(f"{start:.4g}" for start in starts[:6])
     return Departure((key,), effect, effect, f"Left free, {key} starts at {found}: off by {percent(effect)}.")
 

@@ -21,7 +21,7 @@ _SENTENCES = (
     ("f2 is periodic with period 2*pi", "a repeating curve"),
     ("f2(1) = 2.5", "a value; f2'(0) = 1 is a slope"),
     ("m = 1.2", "a fixed scalar; also m > 0, or the guess m ~ 3"),
-    ("x(0) = 1", "a state at each run's first sample"),
+    ("x(0) = 1", "a state at time 0; x(start) = 1 is at each run's first sample"),
     ("c varies by run", "a scalar or curve that differs between runs"),
     ("S + I + R is conserved", "any expression of states and curves that stays constant"),
 )

@@ -96,7 +96,7 @@ class PinnProblem(MotionProblem):
                 known = self._points(run, batch).are_known(parameters)
                 factors = weights * known * layout.shares[batch.rows]
                 losses.append(_Loss("equations", at, batch, equations, factors, 0 * factors))
-            if starts and run.rows[0] == 0:
+            if starts and run.has_stated_start:
                 factors = [[_STATED * self.start_weight / self.noise_share / spreads[key]] for key in starts]
                 stated = self._nodes_of(list(starts)), np.array(factors), np.c_[list(starts.values())]
                 losses.append(_Loss("start", at, layout.start, *stated))

@@ -1,0 +1,179 @@
+"""Where a stated start lies on each run's clock, and whether the model can be run from there."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from ...data import Recording
+from ...errors import FitError, HypothesisError
+from ...model.assumptions import Assumptions
+from ...model.backends import NUMPY
+from ...model.expression import Node, children, evaluate, names, to_text
+from ...model.system import System
+from .observations import Observations, Run
+from .scaling import written_out
+
+# The number of the unmeasured row that a run gains at a stated time before its first sample.
+LEADING_ROW = -1
+# A start further back than this many lengths of the record is the zero of a calendar or of a logger's clock.
+_FURTHEST = 5
+# An input that is off at the first sample is taken to have been off for up to this share of the record.
+_LONGEST_REST = 0.05
+
+# Each stated variable's time; None is the first sample.
+StartTimes = Mapping[str, float | None]
+
+
+def with_starts(system: System, start_times: StartTimes, seen: Observations) -> Observations:
+    """Each recording's first run begins at the stated start, unless it continues another recording."""
+    if not start_times:
+        return seen
+    runs, begun = [], set[int]()
+    for run in seen.runs:
+        recording = seen.recordings[run.recording]
+        is_first = run.recording not in begun and not _continues(recording, seen.recordings)
+        runs.append(
+            from_start(system, start_times, recording, run) if is_first else replace(run, start_row=None)
+        )
+        begun.add(run.recording)
+    return replace(seen, runs=tuple(runs))
+
+
+def from_start(system: System, start_times: StartTimes, recording: Recording, run: Run) -> Run:
+    """A recording's first run, with a leading row if the start lies before it. Refused if it cannot be."""
+    first, times = run.experiment.origin + run.times[0], recording.times
+    at = {key: times[0] if time is None else time for key, time in start_times.items()}
+    (key, time), (latest, last) = (pick(at.items(), key=lambda item: item[1]) for pick in (min, max))
+    slack = 8 * np.spacing(np.abs(times).max())  # 3 * 0.1 is the same time as 0.3
+    if last > first + slack:
+        raise HypothesisError(
+            f"{latest}({last:g}) is after the first sample of {recording.name}, at t = {first:g}, and a run "
+            f"can be held only at its start. Crop it to begin at {last:g}, or write {latest}(start) = … for "
+            "the first sample."
+        )
+    if last > time + slack:
+        raise HypothesisError(
+            f"{key} is stated at t = {time:g}, but {latest} at the first sample of {recording.name}, "
+            f"t = {last:g}. State both at one time, as {key}(start) or as {latest}({time:g})."
+        )
+    if time >= first - slack:
+        return replace(run, start_row=int(run.rows[0]))
+    if reason := next(_obstacles(system, recording, run, start_times[key], first - time), None):
+        if start_times[key] is None:
+            raise HypothesisError(f"{key}(start) is at t = {time:g}, but {reason}. Crop it to begin there.")
+        raise HypothesisError(
+            f"{key}({time:g}) means t = {time:g}, but {reason}. For the first sample, write {key}(start) = …"
+        )
+    return _with_leading_row(run, float(time))
+
+
+def _obstacles(
+    system: System, recording: Recording, run: Run, time: float | None, lead: float
+) -> Iterator[str]:
+    """Why the run cannot begin `lead` earlier."""
+    name, first, length = recording.name, run.experiment.origin + run.times[0], np.ptp(recording.times)
+    if time == 0 and _was_cut_after(recording, 0.0):
+        yield f"{name} was cropped to begin at t = {first:g}"
+    if time is not None and recording.time_column == recording.frame.attrs.get("time", ""):
+        yield f"the times of {name} come from dates"
+    if time is not None and lead > _FURTHEST * length:
+        yield f"{name} begins long after that, at t = {first:.10g}"
+    for entry, samples in zip(system.inputs, run.input_values.T, strict=True):
+        known = samples[np.isfinite(samples)]
+        was_off = known[0] == 0 and lead <= _LONGEST_REST * length
+        if np.ptp(known) and not was_off:
+            yield f"the input {entry.name} of {name} is unknown before t = {first:g}"
+
+
+def _was_cut_after(recording: Recording, time: float) -> bool:
+    for step in recording.recipe.steps:
+        if step.name in ("crop", "split"):
+            start, stop = step.arguments
+            is_outside = step.name == "split" and step.pick[0] == 0
+            cut = stop if is_outside else start
+            if cut is not None and time < cut and (not is_outside or cut < recording.times[0]):
+                return True
+    return False
+
+
+def _continues(recording: Recording, recordings: Sequence[Recording]) -> bool:
+    """Whether it is what follows a held-out range, and what precedes that range is among the recordings."""
+    splits = [(other, step) for other in recordings for step in other.recipe.steps if step.name == "split"]
+    before = [step.arguments for _, step in splits if step.pick == (0, 0)]
+    return any(one is recording and step.pick == (0, 1) and step.arguments in before for one, step in splits)
+
+
+def _with_leading_row(run: Run, time: float) -> Run:
+    """Time then counts from the new row. Before their first knots the inputs stay level."""
+    shift = run.experiment.origin - time
+    inputs = tuple(replace(signal, knots=signal.knots + shift) for signal in run.experiment.inputs)
+    longer = run.take(np.append(0, np.arange(len(run.rows))))
+    longer.rows[0], longer.measured[0], longer.sample_weights[0] = LEADING_ROW, np.nan, 0.0
+    experiment = replace(run.experiment, origin=time, times=np.append(0.0, run.times + shift), inputs=inputs)
+    return replace(longer, experiment=experiment, start_row=LEADING_ROW)
+
+
+def begun_like(run: Run, others: Sequence[Run]) -> Run:
+    """A run, or a part of one, with the start that `others` give its recording."""
+    model = next((other for other in others if other.recording == run.recording), run)
+    run = replace(run, start_row=model.start_row)
+    if run.rows[0] == LEADING_ROW != model.rows[0]:
+        return run.take(np.arange(1, len(run.rows)))
+    is_lacking = model.rows[0] == LEADING_ROW and run.rows[0] == model.rows[1]
+    return _with_leading_row(run, model.experiment.origin) if is_lacking else run
+
+
+def start_remarks(system: System, start_times: StartTimes, seen: Observations) -> Iterator[str]:
+    """What was taken for granted to reach the stated start, and where it does not apply."""
+    for index, recording in enumerate(seen.recordings if start_times else ()):
+        run = next(run for run in seen.runs if run.recording == index)
+        if _continues(recording, seen.recordings) and not run.has_stated_start:
+            yield f"{recording.name} follows a held-out range, so its start was fitted, not the stated one."
+        elif run.rows[0] == LEADING_ROW:
+            levels = {
+                e.name: float(s(0.0)) for e, s in zip(system.inputs, run.experiment.inputs, strict=True)
+            }
+            held = "".join(f", with {name} = {level:g}" for name, level in levels.items())
+            yield (
+                f"The model runs from the stated start at t = {run.experiment.origin:g} to the first sample "
+                f"at t = {run.experiment.origin + run.times[1]:g}{held}."
+            )
+
+
+def check_defined(system: System, assumed: Assumptions, seen: Observations) -> None:
+    """Refuse a stated start at which an equation, or an output that is measured there, has no value."""
+    outputs = dict(system.outputs)
+    for run in (run for run in seen.runs if assumed.starts and run.has_stated_start):
+        known = {"t": run.experiment.origin + run.times[0], **assumed.fixed}
+        for entry, signal in zip(system.inputs, run.experiment.inputs, strict=True):
+            known[entry.key] = float(signal(run.times[0]))
+        sampled = [key for key, weight in zip(seen.channels, run.sample_weights[0], strict=True) if weight]
+        for node in (*system.dynamics, *(outputs[key] for key in sampled if key in outputs)):
+            if part := _undefined_part(written_out(node, assumed.curves), known, assumed.starts):
+                at = [f"{n.key} = {assumed.starts[n.key]:g}" for n in names(part) if n.key in assumed.starts]
+                raise FitError(
+                    f"{to_text(part)} is undefined at the stated start, where {' and '.join(at)}. State a "
+                    "start just beside it, or rewrite the formula so that it has a value there."
+                )
+
+
+def _undefined_part(node: Node, known: Mapping[str, float], starts: Mapping[str, float]) -> Node | None:
+    """The innermost part that the starts leave without a value, whatever the unknowns are."""
+    random = np.random.default_rng(0)
+
+    def draw(*_: object) -> np.ndarray:
+        return random.choice([-1.0, 1.0], 256) * 10 ** random.uniform(-6, 6, 256)
+
+    anything = {name.key: draw() for name in names(node)} | dict(known)
+
+    def has_value(part: Node, values: Mapping) -> bool:
+        with np.errstate(all="ignore"):
+            return bool(np.isfinite(evaluate(part, NUMPY, values, draw)).any())
+
+    stated = anything | {key: np.float64(value) for key, value in starts.items()}
+    if has_value(node, stated) or not has_value(node, anything):
+        return None
+    while inner := [child for child in children(node) if not has_value(child, stated)]:
+        node = inner[0]
+    return node
