@@ -213,7 +213,7 @@ class Integrator:
             finals,
         )
         # An output such as 0/0 at the start must not spoil the sums over the rows that measure it.
-        jacobian[0, np.isnan(values[0, : jacobian.shape[1]])] = 0.0
+        jacobian[~np.isfinite(values[:, : jacobian.shape[1]])] = 0.0
         return Trace(status, values[:filled], jacobian[:filled], finals, reached, budget - left)
 
     def signals(self, times: np.ndarray, states: np.ndarray, channels: Sequence[int]) -> np.ndarray:

@@ -59,7 +59,7 @@ def test_contradictions_are_refused_and_change_nothing(study, sentences):
         ("f1 > 0", "f1 is positive"),
         ("x = 1", r"x\(0\)"),
         ("F = 1", "input"),
-        ("x(3) = 1", "not a start"),
+        ("x''(0) = 1", "not a start"),
         ("f2 is periodic", "with period"),
         ("f2 is polynomial of degree 500", "Degrees go up to"),
         ("f2 is neural with layers 9999 9999", "weights"),

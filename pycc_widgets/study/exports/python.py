@@ -18,7 +18,7 @@ from .dynamics import Dynamics
 from .source import RESERVED, WIDTH, Block, Identifiers, comment, dictionary, function
 from .tracing import TRACING, Traced, node_of
 
-_OWN = "t state rhs outputs simulate mass force residuals scaled float callable _signal"
+_OWN = "t min state rhs outputs simulate mass force residuals scaled float callable _signal"
 _TABLES = "STATES STARTS INPUTS CURVES SCALARS BY_RUN _SIZES _DEGREES"
 _SIMULATE = '''
 
