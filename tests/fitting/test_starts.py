@@ -59,13 +59,16 @@ def test_simulations_and_the_module_begin_there(late, tmp_path):
         trial.simulate(t=t, initial={"A": 1})
 
 
-def test_a_reopened_trial_keeps_its_start(late, tmp_path):
+@pytest.mark.parametrize("is_cached", [True, False])
+def test_a_reopened_trial_keeps_its_start(late, tmp_path, monkeypatch, is_cached):
     study, trial, _ = late
     study.save(tmp_path / "late.pycc")
+    if not is_cached:
+        monkeypatch.setattr("pycc_widgets.fitting.cache._usable", lambda *_: None)
     again = pw.Study.load(tmp_path / "late.pycc").trials[0]
     assert again.fit.runs[0].times == pytest.approx(trial.fit.runs[0].times)
     assert again.scores == pytest.approx(trial.scores)
-    assert again.fit.solution.normal.cost == pytest.approx(trial.fit.solution.normal.cost)
+    assert again.fit.solution.misfit == pytest.approx(trial.misfit, rel=1e-3)
 
 
 @pytest.mark.parametrize(

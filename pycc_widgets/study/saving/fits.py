@@ -82,7 +82,10 @@ def unpack_fit(stored: layout.Fit, unpacker: Unpacker, request: Request) -> Fit:
 
     def unpack_run(run: layout.Run) -> RunResult:
         rows, recording = unpacker.array(run.rows, None, kinds="i"), recordings[run.recording]
-        require((np.diff(rows, prepend=LEADING_ROW - 1, append=len(recording)) > 0).all(), "a run's rows are out of order")
+        require(
+            (np.diff(rows, prepend=LEADING_ROW - 1, append=len(recording)) > 0).all(),
+            "a run's rows are out of order",
+        )
         path = unpacker.array(run.path, len(rows), len(system.signals))
         outliers = unpacker.array(run.outliers, len(rows), len(stored.channels), kinds="b")
         is_sample = _measured(recording, stored.channels)[rows] & (rows != LEADING_ROW)[:, None]
