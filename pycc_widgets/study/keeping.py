@@ -26,7 +26,7 @@ class Keeping:
         self._edits, self._lock = Edits(lambda: self._draft), threading.RLock()
         self._autosave: Autosave | None = None
         self.path: Path | None = None
-        self._stamp: object = None
+        self._seen: dict[Path, str] = {}
         self.edition = 0
 
     @property
@@ -88,17 +88,22 @@ class Keeping:
 
     def would_overwrite(self, path: str | os.PathLike[str]) -> bool:
         """Whether there is a file there, other than the one that this study last saved or came from."""
-        stamp = _stamp(target := permitted(path))
-        return stamp is not None and (target, stamp) != (self.path, self._stamp)
+        from .saving.files import fingerprint
 
-    def save(self, path: str | os.PathLike[str]) -> Path:
-        """Write the whole study to one file. If that fails, an earlier file of that name is left whole."""
+        found = fingerprint(target := permitted(path))
+        return found is not None and (target, found) != (self.path, self._seen.get(target))
+
+    def save(self, path: str | os.PathLike[str], *, overwrite: bool = False) -> Path:
+        """Write the whole study to one file. If that fails, an earlier file of that name is left whole.
+
+        It takes `overwrite` to replace a file that is no study, or has changed since this study last saw it.
+        """
         from .saving.files import save
 
         contents, edition = self._contents, self.edition
-        written = save(contents, path)
+        written, mark = save(contents, path, self._seen, overwrite=overwrite)
         if edition == self.edition:
-            self.path, self._stamp, self._saved = written, _stamp(written), contents
+            self.path, self._seen[written], self._saved = written, mark, contents
             self._change()
         return written
 
@@ -108,8 +113,8 @@ class Keeping:
         from .saving.files import load
 
         study = cls()  # type: ignore[call-arg]
-        study._contents, study.path = load(source)
-        study._stamp = study.path and _stamp(study.path)
+        study._contents, study._seen = load(source)
+        study.path = next(iter(study._seen), None)
         study._own_trials()
         if isinstance(source, bytes) or study.path:  # otherwise it is an autosave, and still unsaved
             study._saved = study._contents
@@ -120,7 +125,7 @@ class Keeping:
         with self._lock:
             self._edits.restart(self._like(other)._draft)
             self._contents, self._saved, self.path = other._contents, other._saved, other.path
-            self._stamp = other._stamp
+            self._seen = dict(other._seen)
             self.edition += 1
             self._own_trials()
             self._change()
@@ -181,11 +186,3 @@ class Keeping:
             if search.candidates and search.trial in self.trials:
                 others = (old for old in self.searches if (old.trial, old.curve, old.engine) != key)
                 self._change(searches=(*others, search))
-
-
-def _stamp(path: Path) -> object:
-    try:
-        status = path.stat()
-    except OSError:
-        return None
-    return status.st_ino, status.st_mtime_ns, status.st_size

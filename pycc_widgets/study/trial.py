@@ -264,11 +264,14 @@ class Trial:
 
         return replace(self, outcome=replace(self.outcome, fit=with_constants(self.fit, values)))
 
-    def export(self, path: str | os.PathLike[str]) -> Path:
-        """By the name's suffix: .py, .tex, .csv, .html, or a figure as .svg, .pdf or .png."""
+    def export(self, path: str | os.PathLike[str], *, overwrite: bool = False) -> Path:
+        """By the name's suffix: .py, .tex, .csv, .html, or a figure as .svg, .pdf or .png.
+
+        A file that is not an earlier export is replaced only with `overwrite`.
+        """
         from .exports.formats import export
 
-        return export(self, path)
+        return export(self, path, overwrite=overwrite)
 
     def plot(self) -> "Figure":
         """A matplotlib figure of its curves, with their bands, and of free runs over the data."""

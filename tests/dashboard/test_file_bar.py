@@ -56,6 +56,8 @@ def test_save_asks_before_it_overwrites_another_file(fitted, folder):
     pw.Study("y = k*x").save("pump.pycc")
     fitted.click("Save")
     assert "changed from elsewhere" in fitted.text and (folder / "pump.pycc").read_bytes() == other
+    fitted.click("Overwrite")
+    assert "f is odd" in pw.Study.load("pump.pycc").hypotheses and not fitted.errors
 
 
 def test_open_asks_before_it_discards_work_and_a_bad_file_costs_nothing(fitted, folder):

@@ -9,6 +9,7 @@ from ...folder import home
 from ..results.truth import Truth, shown
 from ..saving.atomic import destination, replacing
 from ..trial import Trial
+from .overwriting import is_earlier_export, signed
 
 if TYPE_CHECKING:
     from .figure import Plate
@@ -42,19 +43,31 @@ def rendered(trial: Trial, suffix: str) -> bytes:
                 f"A trial is not exported as {suffix or 'a file without a suffix'}. End the name with one of "
                 f"{', '.join(SUFFIXES)}; to keep the whole study, use study.save."
             )
-    return text.encode(errors="replace")
+    return signed(text, suffix).encode(errors="replace")
 
 
-def export(trial: Trial, path: str | os.PathLike[str]) -> Path:
-    target = destination(path)
-    for run in (*trial.data, *trial.holdout):
-        source = run.recipe.source
-        if source.name == "read" and (home() / os.path.expanduser(source.arguments[0])).resolve() == target:
-            raise PyccError(f"{target.name} holds this trial's measurements. Export to another name.")
-    content = rendered(trial, Path(path).suffix.lower())
+def export(trial: Trial, path: str | os.PathLike[str], *, overwrite: bool = False) -> Path:
+    """Write the file. Without `overwrite` it replaces only an earlier export that the study has not read."""
+    target, suffix = destination(path), Path(path).suffix.lower()
+    content = rendered(trial, suffix)
+    if not overwrite and os.path.exists(target):
+        way_out = "Export to another name, or pass overwrite=True."
+        if target in _data_files(trial):
+            raise PyccError(f"{target.name} holds this study's measurements. {way_out}")
+        if not is_earlier_export(target, suffix):
+            raise PyccError(
+                f"{target.name} is not an unchanged earlier export, so it was left alone. {way_out}"
+            )
     with replacing(target) as stream:
         stream.write(content)
     return target
+
+
+def _data_files(trial: Trial) -> set[Path]:
+    """The files from which the trials of its study read their data."""
+    trials = (trial, *(trial.study.trials if trial.study else ()))
+    sources = (run.recipe.source for each in trials for run in (*each.data, *each.holdout))
+    return {(home() / os.path.expanduser(s.arguments[0])).resolve() for s in sources if s.name == "read"}
 
 
 def plot(trial: Trial) -> "Plate":

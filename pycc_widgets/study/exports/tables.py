@@ -1,7 +1,8 @@
 """A trial's curves, with their bands, and its constants, as tables."""
 
 import math
-from collections.abc import Iterator
+import re
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -84,6 +85,12 @@ def csv_of(trial: Trial) -> str:
             ):
                 columns.append(pd.Series(values, name=with_unit(title + suffix, unit)))
     return pd.concat(columns, axis=1).to_csv(index=False)
+
+
+def is_exported_header(labels: Sequence[str]) -> bool:
+    """Whether these are the columns of `csv_of`, and no others."""
+    blocks = r"(?:(\w+): .*\n(?:\1: .*\n)*(?:(\1(?: run \d+)?)( .+|)\n\2 low\3\n\2 high\3\n)+)+"
+    return tuple(labels) == Constant._fields or bool(re.fullmatch(blocks, "\n".join([*labels, ""])))
 
 
 def _as_text(cell: str) -> str:

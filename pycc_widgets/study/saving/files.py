@@ -2,6 +2,7 @@
 
 import io
 import os
+from collections.abc import Mapping
 from pathlib import Path
 from typing import IO
 from zipfile import ZIP_DEFLATED, ZIP_STORED, ZipFile, ZipInfo
@@ -10,8 +11,9 @@ from ...data import SUFFIXES
 from ...errors import StudyFileError
 from ...folder import permitted
 from ..contents import Contents
+from . import layout
 from .atomic import destination, replacing
-from .members import Content, write
+from .members import Content, decoded, document_name, write
 from .studies import damaged, pack, unpack
 
 SUFFIX = ".pycc"
@@ -20,7 +22,25 @@ MOST_BYTES = 4 * 2**30
 MOST_EXPANSION, _ALLOWANCE, _SHORT = 20, 200 * 2**20, 2**20
 
 
-def save(contents: Contents, path: str | os.PathLike[str]) -> Path:
+def fingerprint(path: Path) -> str | None:
+    """A digest of the study in a file; None if there is no file, and "" if it holds no study.
+
+    The index names every member by its content, so its digest changes whenever anything does.
+    """
+    if not os.path.isfile(path):
+        return None
+    try:
+        with ZipFile(path) as archive, archive.open(layout.INDEX) as stream:
+            index = stream.read(_ALLOWANCE)
+        return document_name(index) if decoded(index, layout.Header).format == layout.FORMAT else ""
+    except Exception:  # a damaged archive raises errors of every kind
+        return ""
+
+
+def save(
+    contents: Contents, path: str | os.PathLike[str], seen: Mapping[Path, str], *, overwrite: bool
+) -> tuple[Path, str]:
+    """The file written and its fingerprint. `seen` has those of files as they were last read or written."""
     target = destination(path)
     if target.suffix.lower() in (*SUFFIXES, ".py", ".ipynb"):
         raise StudyFileError(
@@ -28,12 +48,30 @@ def save(contents: Contents, path: str | os.PathLike[str]) -> Path:
             f"Name it {target.stem}{SUFFIX}, or use trial.export for results."
         )
     with replacing(target) as stream:
-        write_archive(contents, stream)
+        written = write_archive(contents, stream)
         _read_archive(stream, stream.tell(), "What was written")  # only a file that opens replaces another
-    return target
+        if not overwrite:  # as late as can be, since writing takes time
+            _check_replaceable(target, seen.get(target), written)
+    return target, written
 
 
-def write_archive(contents: Contents, stream: IO[bytes]) -> None:
+def _check_replaceable(target: Path, seen: str | None, written: str) -> None:
+    found, way_out = fingerprint(target), "Save under another name, or pass overwrite=True."
+    if found in (None, written) or not target.stat().st_size:
+        return
+    if seen is not None and found != seen:
+        raise StudyFileError(
+            f"{target.name} has been changed from elsewhere since this study read or saved it, and saving "
+            f"would lose those changes. {way_out}"
+        )
+    if not found:
+        raise StudyFileError(
+            f"{target.name} exists and is not a saved study, so it was left alone. {way_out}"
+        )
+
+
+def write_archive(contents: Contents, stream: IO[bytes]) -> str:
+    """Write the study, and give its fingerprint."""
     members = pack(contents)
     if (size := sum(map(_size, members.values()))) > MOST_BYTES:
         raise StudyFileError(
@@ -49,24 +87,26 @@ def write_archive(contents: Contents, stream: IO[bytes]) -> None:
             )
             with archive.open(entry, "w") as member:
                 write(content, member)
+    return document_name(bytes(members[layout.INDEX]))
 
 
 def _size(content: Content) -> int:
     return len(content) if isinstance(content, bytes) else content.nbytes + 128
 
 
-def load(source: str | os.PathLike[str] | bytes) -> tuple[Contents, Path | None]:
-    """The contents, and the file to save them to again. An autosave is the same members in a folder."""
+def load(source: str | os.PathLike[str] | bytes) -> tuple[Contents, dict[Path, str]]:
+    """The contents, and the fingerprint of their file if they have one. An autosave is a folder."""
     if isinstance(source, bytes):
-        return _read_archive(io.BytesIO(source), len(source), "That file"), None
+        return _read_archive(io.BytesIO(source), len(source), "That file"), {}
     if not isinstance(source, str | os.PathLike):
         raise StudyFileError(f"load takes the path of a saved study, not {type(source).__name__}.")
     path = permitted(source)
     if os.path.isdir(path):
-        return unpack(lambda name: (path / name).open("rb"), f"The folder {path.name}"), None
+        return unpack(lambda name: (path / name).open("rb"), f"The folder {path.name}"), {}
     if not os.path.isfile(path):
         raise StudyFileError(f"There is no file {os.fspath(source)!r}. Check its name and folder.")
-    return _read_archive(path, path.stat().st_size, path.name), path
+    seen = {path: fingerprint(path) or ""}  # first, so that a change during reading counts as one
+    return _read_archive(path, path.stat().st_size, path.name), seen
 
 
 def _read_archive(source: Path | IO[bytes], size: int, title: str) -> Contents:

@@ -107,9 +107,12 @@ class FileBar(Panel):
 
     def _save_to(self, name: str) -> None:
         target = destination(name)
-        write = partial(self._start, "Saving", partial(self.study.save, target), self._close)
+
+        def write(*, overwrite: bool = True) -> None:
+            self._start("Saving", partial(self.study.save, target, overwrite=overwrite), self._close)
+
         if not self.study.would_overwrite(target):
-            write()
+            write(overwrite=False)
         elif target == self.study.path:
             self._question.ask(
                 f"{target.name} has been changed from elsewhere since you opened or saved it.",
