@@ -29,7 +29,7 @@ class Candidate:
     In the body, an argument that is an expression is called z.
 
     loss: the whole model's residual with this formula, as a share of the signal, like a trial's misfit.
-    score: the logarithm of its evidence after paying for complexity, counted from the best candidate's.
+    score: its approximate log marginal likelihood plus log prior, less that of the best candidate.
     recurrence: the share of seeds that led to it; None if it came from the library of terms alone.
     rounded: the same with round constants, where the data allow some.
     """

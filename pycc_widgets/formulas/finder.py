@@ -1,4 +1,9 @@
-"""The one path from a fitted curve to ranked formulas, whichever engine proposes them."""
+"""From a fitted curve to ranked formulas, whichever engine proposes them.
+
+The fit's cost is approximated by a quadratic in the curve's values (`surrogate`). A beam search on that, from
+library terms and an engine's formulas, gives a shortlist (`search`). Each of those is refitted in the whole
+model, and ranked by an information criterion (`ranking`).
+"""
 
 import math
 import sys
@@ -22,8 +27,11 @@ from .settings import SearchError, SearchSettings
 from .surrogate.linearisation import surrogate_for, with_runs
 from .surrogate.quadratic import RESOLUTION
 
+# Writing out the live list takes time, so it is renewed at most this often.
 _FRAME_SECONDS = 0.4
-_ROUNDS = 4
+# The surrogate is rebuilt at most so often, and while each time leaves less than this share of the misfit.
+_ROUNDS, _PROGRESS = 4, 0.95
+# A short time limit cuts the search, but not the refits, without which nothing is ranked.
 _LEAST_REFIT_SECONDS = 10.0
 
 
@@ -79,7 +87,7 @@ def find(
         findings.pool = findings.pool.moved_to(surrogate, best.formula)
         yield from relayed(walk(findings.pool, FURTHER_FITS // 2), show)
         yield from refit(2)
-        if (findings.closest or best).fit.solution.misfit > 0.95 * best.fit.solution.misfit - RESOLUTION:
+        if (findings.closest or best).fit.solution.misfit > _PROGRESS * best.fit.solution.misfit - RESOLUTION:
             break
     yield from refit()
     yield from relayed(findings.trim(budget), refitting)

@@ -25,7 +25,7 @@ class Condition:
 
 
 def slope_at(point: float, reach: float, slope: float = 0.0) -> Condition:
-    """Stated as the rise over `reach`, so that it is in the curve's own units."""
+    """The condition f'(point) = slope, times `reach`, so that it is in the curve's own units."""
     points = point + _STEP * reach * _OFFSETS
     return Condition(points[:, None], _SLOPE / _STEP, slope * reach)
 

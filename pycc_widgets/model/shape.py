@@ -17,7 +17,9 @@ from .terms import Blob, Power, Product, Ridge, Term, Unit
 STEEPNESS = (0.5, 1e4)
 # Data fix only the area of a narrower bump.
 _SMOOTH, _WAVES = (0.5, 50.0), (0.5, 400.0)
+# Over the data, a slower exponential is a line, and a faster one a spike at the edge.
 _EXPONENTS = (0.05, 12.0)
+# A unit's centre stays this share of the range inside the data.
 _EDGE = 0.05
 
 
@@ -26,10 +28,10 @@ Span = tuple[tuple[float, float], ...]
 
 @dataclass(frozen=True)
 class Shape:
-    """The family sees each argument as (value - centre) / reach, and its output is multiplied by `size`.
+    """The curve f(x) = size · family((x - centre) / reach), with its stated symmetry and sign enforced.
 
-    `span` is where the arguments were seen; beyond `limits` the curve stays level.
-    A formula has no `family`; its weights are its scalars.
+    `span` is where the arguments were seen; beyond `limits` the curve stays level. A formula has no `family`;
+    its weights are its scalars.
     """
 
     record: CurveRecord
@@ -135,12 +137,12 @@ class Shape:
 
     @property
     def _steepest(self) -> float:
-        """A stated slope must not be met by a sliver of a step that leaves the rest of the curve free."""
+        """The greatest steepness of a unit, so that no sliver of a step alone can meet a stated slope."""
         slopes = [abs(value.value) * self.reach[0] / self.size for value in self.record.values if value.order]
         return max(_SMOOTH[1] / 2, 20 * max(slopes)) if slopes else math.inf
 
     def _centres(self, axis: int, is_symmetric: bool) -> tuple[float, float]:
-        """Units stay among stated values or well inside the data: at its edge, a few samples rule them."""
+        """The scaled bounds on a unit's centre: among stated values, or well inside the data."""
         (low, high), stated = self.span[axis], [value.point[axis] for value in self.record.values]
         places = np.array([low + _EDGE * (high - low), high - _EDGE * (high - low), *stated])
         scaled = (places - self.centre[axis]) * (1 / self.reach[axis])

@@ -37,6 +37,8 @@ def _cubic_step(backend: Backend, distance: Value, steepness: Value) -> Value:
 
 @dataclass(frozen=True)
 class Activation:
+    """`function(backend, distance, steepness)`, its parity in the distance, and whether it only rises."""
+
     function: Callable[[Backend, Value, Value], Value]
     parity: int
     rises: bool
@@ -80,6 +82,8 @@ class Power:
 
 @dataclass(frozen=True)
 class Harmonic:
+    """sin(order·z) if its parity is -1, else cos(order·z)."""
+
     order: int
     parity: int
     size = 0

@@ -1,4 +1,8 @@
-"""A model solved for its highest derivatives, as machine code with exact Jacobians."""
+"""A model solved for its highest derivatives, as machine code with exact Jacobians.
+
+The equations are residuals R(t, x, d) = 0 in the highest derivatives d. The code takes the Newton step d -
+M⁻¹R, with the mass matrix M = ∂R/∂d found and eliminated symbolically.
+"""
 
 import ctypes
 from collections.abc import Callable, Mapping, Sequence
@@ -20,7 +24,7 @@ class Layout(NamedTuple):
     """Where things lie in the compiled function's two arrays.
 
     In: time, variables, a guess of the highest derivatives, inputs, their slopes, the widths of `sign`,
-    weights, and a zero for each probed site. Out: the solved rows (highest derivatives, outputs, then
+    weights, and a zero for each perturbed site. Out: the solved rows (highest derivatives, outputs, then
     conserved quantities), each row's derivatives by variables, weights and site values, and each site's
     argument.
     """
@@ -155,7 +159,7 @@ def compile_model(model: Model, *, sensitivities: bool) -> Compiled:
         return found
 
     by = [*state, *(weights if sensitivities else ()), *offsets.values()]
-    # A table is probed against time.
+    # A curve of several arguments is perturbed by a table against time.
     places = [place if len(site.arguments) == 1 else time for site, place in zip(sites, places, strict=True)]
     results = [*rows, *(slope for row in rows for slope in derivatives(row)), *places]
     parameters = [time, *state, *guess, *inputs, *slopes, *widths, *weights, *offsets.values()]

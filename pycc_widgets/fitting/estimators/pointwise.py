@@ -33,7 +33,7 @@ class Points:
         return np.concatenate([run.experiment.inputs[at](times - delay) for run, times in self.sources])
 
     def are_known(self, parameters: Parameters) -> np.ndarray:
-        """Points that depend on the unknown past of a moving input say nothing."""
+        """Which points do not depend on the unknown past of a delayed input."""
         lags, known = (
             delays(parameters.model, parameters.for_recording(self.recording)),
             np.ones(len(self), bool),
@@ -72,7 +72,7 @@ class Points:
         grids: Grids,
         moving: Sequence[str] = (),
     ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-        """For each node, (weights + probes + 1, points) with its value last, and its slopes (moving, points).
+        """For each node, (weights + basis + 1, points) with its value last, and its slopes (moving, points).
 
         Each point has its own copy of the weights, so one backward pass gives a whole Jacobian.
         """

@@ -66,14 +66,14 @@ def _units_between_values(shape: Shape) -> Terms:
 
 
 def network(shape: Shape, random: np.random.Generator) -> tuple[Shape, np.ndarray]:
-    """The stated layers. First-layer slopes span several scales, so that steps can be found."""
+    """The stated layers with random weights. First-layer slopes span two decades, to find steps."""
     record = shape.record
     family = Network(len(shape.span), record.form.layers, record.period is not None)
     weights = np.zeros(family.size)
     layers = list(family.split(weights))
     for matrix, _ in layers:
-        drawn = random.normal(size=matrix.shape) / np.sqrt(matrix.shape[1])
-        matrix[:] = np.abs(drawn) / np.sqrt(matrix.shape[1]) if record.trend else drawn
+        normal = random.normal(size=matrix.shape) / np.sqrt(matrix.shape[1])
+        matrix[:] = np.abs(normal) / np.sqrt(matrix.shape[1]) if record.trend else normal
     (first, bias), (last, level) = layers[0], layers[-1]
     slopes = np.geomspace(1, 100, len(first)) ** np.linspace(0.3, 1, len(first))
     first *= slopes[:, None] / np.linalg.norm(first, axis=1, keepdims=True)

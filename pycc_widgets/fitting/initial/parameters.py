@@ -91,7 +91,7 @@ def scan_scalars(problem: Problem, parameters: Parameters, budget: Budget) -> li
 
 
 def at_guesses(setup: Setup, parameters: Parameters) -> Parameters:
-    """The state with the user's guesses put back."""
+    """The parameters with the user's guesses put back."""
     weights = parameters.weights.copy()
     for at, name in enumerate(parameters.model.scalars):
         if name in setup.assumed.guesses:
@@ -102,7 +102,7 @@ def at_guesses(setup: Setup, parameters: Parameters) -> Parameters:
 def perturbed_at_random(
     setup: Setup, parameters: Parameters, random: np.random.Generator, width: float
 ) -> Parameters:
-    """The state with its unguessed scalars and its curves' amplitudes scattered over `width` decades."""
+    """With unguessed scalars and curves' amplitudes scaled log-uniformly, by up to `width` decades."""
     weights = parameters.weights.copy()
     for at, name in enumerate(parameters.model.scalars):
         if name not in setup.assumed.guesses:

@@ -33,7 +33,10 @@ def estimate(
     guesses: Mapping[str, float],
     starts: Mapping[str, float],
 ) -> Estimates:
-    """`guesses` are for scalars; `starts` set the constants of integration."""
+    """Every signal that follows from the measured ones by smoothing, integration or a linear relation.
+
+    `guesses` are for scalars; `starts` set the constants of integration.
+    """
     times = run.times
     series = {"t": run.experiment.origin + times}
     series |= {
@@ -61,7 +64,7 @@ def estimate(
         if solved is None or solved[0].name not in waiting:
             break
         raw[solved[0].key] = (solved[1], np.isfinite(solved[1]).astype(float))
-    for name in (name for name, _ in system.outputs if waiting and name in raw):  # the only clue to the pace
+    for name in (name for name, _ in system.outputs if waiting and name in raw):  # for the time scale
         series[name + "'"] = smooth(times, *raw[name], 1).derivatives[1]
     return Estimates(series, differentiated=True)
 

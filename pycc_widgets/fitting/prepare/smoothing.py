@@ -1,4 +1,8 @@
-"""Derivatives of noisy samples, from a penalised spline whose stiffness the data choose."""
+"""Derivatives of noisy samples, from a penalised spline.
+
+The spline s of degree k minimises Σ wᵢ² (yᵢ - s(tᵢ))² + λ ∫ (s⁽ᵏ⁻¹⁾)² dt. The smoothing parameter λ maximises
+the restricted marginal likelihood (REML).
+"""
 
 from dataclasses import dataclass
 
@@ -8,8 +12,14 @@ from scipy.interpolate import BSpline, CubicSpline, make_interp_spline
 from scipy.linalg import LinAlgError, cho_solve_banded, cholesky_banded
 from scipy.ndimage import gaussian_filter1d, median_filter
 
+# The first values of λ, in units of the knot spacing: from interpolation to where rounding takes over.
 _SMOOTHINGS = 10.0 ** np.arange(-8.0, 9.0, 2.0)
-_MOST_KNOTS = 200_000
+# The upper limit bounds time and memory.
+_FEWEST_KNOTS, _MOST_KNOTS = 40, 200_000
+# From this λ on, the spline is so smooth that a fifth of the knots would do.
+_OVERSMOOTH = 1e6
+# Sample spacings that differ by this factor are taken to be graded, as on a logarithmic clock.
+_GRADED = 100
 
 
 @dataclass(frozen=True)
@@ -21,7 +31,7 @@ class Smoothed:
 
 
 def smooth(times: np.ndarray, values: np.ndarray, sample_weights: np.ndarray, order: int) -> Smoothed:
-    """The signal and its derivatives up to `order`, at all of `times`; untrusted samples are bridged."""
+    """The signal and its derivatives up to `order`, at all of `times`; samples of zero weight are bridged."""
     used = sample_weights > 0
     known, level = np.unique(times[used]), float(np.mean(values[used]))
     if len(known) < 2 or np.ptp(values[used]) == 0:
@@ -47,7 +57,7 @@ def _sample_clock(known: np.ndarray) -> BSpline | None:
     steps = np.exp(
         gaussian_filter1d(median_filter(np.log(np.diff(known)), 5, mode="nearest"), 2, mode="nearest")
     )
-    if len(known) < 12 or steps.max() < 100 * steps.min():
+    if len(known) < 12 or steps.max() < _GRADED * steps.min():
         return None
     return make_interp_spline(known, np.append(0, np.cumsum(np.diff(known) / steps)), k=1)
 
@@ -55,7 +65,7 @@ def _sample_clock(known: np.ndarray) -> BSpline | None:
 def _smooth_by_sample(
     clock: BSpline, times: np.ndarray, values: np.ndarray, sample_weights: np.ndarray, order: int
 ) -> Smoothed:
-    """Whoever samples so expects the signal to be about equally smooth from one sample to the next."""
+    """`smooth` against the sample count, in which a graded record is evenly smooth, by the chain rule."""
     places = clock(times)
     speed = 1 / CubicSpline(*np.unique(np.column_stack([places, times]), axis=0).T)(places, 1)
     first = smooth(places, values, sample_weights, 1)
@@ -68,7 +78,7 @@ def _smooth_by_sample(
 def _penalised(
     places: np.ndarray, values: np.ndarray, sample_weights: np.ndarray, degree: int
 ) -> tuple[BSpline, float]:
-    """Knots start at every sample, and thin out while the best fit is much smoother than they allow."""
+    """The spline and the noise's standard deviation. Knots start at every sample, and thin out."""
     distinct = np.unique(places)
     count = min(len(distinct), _MOST_KNOTS)
     while True:
@@ -76,13 +86,13 @@ def _penalised(
         spline, noise, smoothing = _best_spline(places, values, sample_weights, inner, degree, _SMOOTHINGS)
         if count == len(distinct) and _is_signal(values - spline(places), values):
             return _best_spline(places, values, sample_weights, inner, degree, _SMOOTHINGS[1:2])[:2]
-        if smoothing < 1e6 or count <= 40:
+        if smoothing < _OVERSMOOTH or count <= _FEWEST_KNOTS:
             return spline, noise
-        count = max(count // 5, 40)
+        count = max(count // 5, _FEWEST_KNOTS)
 
 
 def _is_signal(residuals: np.ndarray, values: np.ndarray) -> bool:
-    """With few samples a cycle the motion passes for noise, but unlike noise it is correlated."""
+    """Whether residuals are large and correlated, as when a motion of few samples a cycle is lost."""
     power = residuals @ residuals
     autocovariance = max(abs(residuals[lag:] @ residuals[:-lag]) for lag in (1, 2))
     return bool(
@@ -102,7 +112,7 @@ def _best_spline(
     degree: int,
     smoothings: np.ndarray,
 ) -> tuple[BSpline, float, float]:
-    """The stiffness maximises the marginal likelihood, with a penalty on the (degree - 1)th derivative."""
+    """The spline on these `inner` knots at the best λ, the noise's standard deviation, and that λ."""
     spacing = (inner[-1] - inner[0]) / (len(inner) - 1)
     beyond = spacing * np.arange(1, degree + 1)
     knots = np.concatenate([inner[0] - beyond[::-1], inner, inner[-1] + beyond])

@@ -1,4 +1,8 @@
-"""The terms that a free curve may gain."""
+"""The dictionary of candidate terms for a free curve, of one argument or of several.
+
+Which kinds of term it holds is declared by the curve's family, in `model/families.py`. A term with inner
+weights, such as a step's steepness and centre, is listed at a coarse grid of settings of them.
+"""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -20,8 +24,16 @@ from ...model.terms import (
     monomials,
 )
 
+# The highest harmonic of a periodic curve; sharper features are left to units.
 _HARMONICS = 10
+# These also come as odd pairs, one on each side of zero.
 _MIRRORED = ("step", "knot", "right kink")
+# The steepest step that the grid of hat functions resolves: anywhere, and at zero, where it is refined.
+_STEEPEST_PLACED, _STEEPEST = 100, 1000
+# With several arguments no grid covers the settings, so this many are drawn at random.
+_RIDGES, _BLOBS = 60, 60
+# The degree is lowered until there are at most so many monomials, and so many factors of a unit.
+MOST_POWERS, _MOST_PRODUCTS = 300, 60
 
 
 @dataclass(frozen=True)
@@ -33,6 +45,7 @@ class CandidateTerm:
 
 
 def allows(shape: Shape, term: Term) -> bool:
+    """Whether a term can have the curve's stated symmetry and trend."""
     record = shape.record
     if record.parity and term.parity == -record.parity:
         return False
@@ -40,11 +53,11 @@ def allows(shape: Shape, term: Term) -> bool:
 
 
 def setting_limits(shape: Shape, term: Term) -> np.ndarray:
-    """(2, term.size): the settings at which the probe grid can still judge a unit."""
+    """(2, term.size): the bounds on a term's inner weights, within which the hat functions resolve it."""
     limits = shape.own_bounds(term)
     if isinstance(term, Unit):
         is_placed_step = term.activation in ("step", "knot") and not term.centred
-        limits[1, 0] = min(limits[1, 0], np.log(100 if is_placed_step else 1000))
+        limits[1, 0] = min(limits[1, 0], np.log(_STEEPEST_PLACED if is_placed_step else _STEEPEST))
     return limits
 
 
@@ -53,7 +66,7 @@ def step_unit(shape: Shape, centred: bool = False) -> Unit:
 
 
 def candidates(shape: Shape, grid: np.ndarray) -> Iterator[CandidateTerm]:
-    """Every term that a curve of one argument may gain; `grid` is where it can be judged, scaled."""
+    """The dictionary for a curve of one argument. `grid` holds the scaled nodes of its hat functions."""
     record = shape.record
     family = record.form.representation
     plain: list[Term] = [Power((k,)) for k in range(1 + family.degrees[0])]
@@ -84,7 +97,7 @@ def _units(shape: Shape, grid: np.ndarray, is_two_sided: bool) -> Iterator[Candi
 
 
 def _wave_settings(centred: bool, grid: np.ndarray) -> np.ndarray:
-    """From most of a cycle over the data to as many as the grid resolves."""
+    """Frequencies from most of a cycle over the data to as many as the grid resolves, and phases."""
     frequencies = np.arange(4.0, 0.9 * len(grid), 1.6) / (grid[-1] - grid[0])
     if centred:
         return np.log(frequencies)[None]
@@ -93,6 +106,7 @@ def _wave_settings(centred: bool, grid: np.ndarray) -> np.ndarray:
 
 
 def _unit_settings(shape: Shape, grid: np.ndarray, unit: Unit) -> np.ndarray:
+    """(unit.size, settings): log-steepnesses and centres, the centres spaced by the unit's width."""
     is_kink = "kink" in unit.activation
     if unit.centred:
         return np.log(np.geomspace(1.0, 500.0 if unit.rises else 40.0, 4 if is_kink else 12))[None]
@@ -105,7 +119,7 @@ def _unit_settings(shape: Shape, grid: np.ndarray, unit: Unit) -> np.ndarray:
 
 
 def step_grids(shape: Shape) -> Iterator[list[CandidateTerm]]:
-    """Rows of even steps, for a curve so busy that no term or two makes a dent in it."""
+    """Sets of evenly spaced steps, for a curve with so much detail that no one or two terms help."""
     record = shape.record
     if not (record.is_plain or record.unit_trend or record.period or shape.span[1:]):
         unit = step_unit(shape)
@@ -117,15 +131,10 @@ def step_grids(shape: Shape) -> Iterator[list[CandidateTerm]]:
                 yield [CandidateTerm(unit, np.array([[steepness], [centre]])) for centre in centres]
 
 
-_RIDGES, _BLOBS = 60, 60
-# A term's polynomial factor is of the highest degree that leaves the menu about this long.
-MOST_POWERS, _MOST_PRODUCTS = 300, 60
-
-
 def multivariate_candidates(
     shape: Shape, places: np.ndarray, random: np.random.Generator
 ) -> Iterator[CandidateTerm]:
-    """`places` (samples, arguments) are where the curve is used, scaled."""
+    """The dictionary for several arguments. `places` (samples, arguments) are the scaled samples."""
     family, count = shape.record.form.representation, len(shape.span)
     moving = np.flatnonzero(np.ptp(places, axis=0) > 0)
     degree = affordable_degree(count, family.degrees[1], MOST_POWERS)

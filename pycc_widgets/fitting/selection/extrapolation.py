@@ -10,13 +10,17 @@ from ...model.places import span_of
 from ...model.shape import Shape
 from ..solvers.parameters import Parameters
 
+# A curve is followed past its data to these multiples of the data's range.
 _BEYOND = np.append(0, np.geomspace(1e-3, 30, 400))
 # The trend at an end is the rise over this share of the data's range.
 _LAST_SHARE = 0.15
+# It has reversed for good if it ends by falling back this many times that rise.
+_REVERSAL = 10
 
 
 def with_flat_tails(parameters: Parameters, arguments: Mapping[str, np.ndarray]) -> Parameters:
-    """A curve whose terms would reverse its trend for good, where no data say so, stays level from its turn.
+    """The parameters with each free curve held constant beyond the point, outside its data, where it
+    reverses.
 
     Such a reversal turns a spring or a drain into a source, and simulations that stray there blow up.
     """
@@ -38,8 +42,9 @@ def with_flat_tails(parameters: Parameters, arguments: Mapping[str, np.ndarray])
 
 
 def _turn(shape: Shape, weights: np.ndarray, edge: float, outward: float) -> float:
+    """The extremum beyond `edge`, in the direction `outward`, if the curve reverses; else infinity."""
     places = edge + outward * np.append(-_LAST_SHARE, _BEYOND)
     heights = shape.core(NUMPY, [places], weights) + 0 * places
     onward = np.sign(heights[1] - heights[0]) * (heights[1:] - heights[1])
-    is_reversed = onward[-1] < -10 * np.ptp(heights[:2]) and onward[-1] < onward[-2]
+    is_reversed = onward[-1] < -_REVERSAL * np.ptp(heights[:2]) and onward[-1] < onward[-2]
     return float(places[1 + onward.argmax()]) if is_reversed else float(np.copysign(np.inf, outward))

@@ -17,15 +17,27 @@ from .sensitivities import FINE_NODES, NODES, TermSensitivities, term_sensitivit
 from .terms import Terms, edited, term_penalty, terms_of
 
 _NONE = np.zeros(0, int)
-MOST_TERMS, FEW_CURVES = 14, 3
+# The most terms of a curve of one argument, which bounds the time of a fit.
+MOST_TERMS = 14
+# With more free curves than this, one round may add a term to each.
+FEW_CURVES = 3
+# So many of the best choices get their inner weights optimised; so many recent terms may be exchanged.
 _REFINED, _EXCHANGED = 4, 8
+# A term that is predicted to leave less than this share of the cost needs no rivals.
+_DECISIVE = 0.1
+# A merit below this is a clear gain, even allowing for the linearisation.
+_CLEAR_MERIT = 0.97
+# The ridge on a new amplitude, as a share of the noise variance: it only keeps invisible terms finite.
+_RIDGE = 1e-3
+# The linearisation does not hold for larger steps of a log-steepness or a scaled centre.
+_TRUST_RADIUS = 0.5
 
 
 @dataclass(frozen=True)
 class Proposal:
     """A changed model, built on demand, with its predicted cost and how many more weights it has.
 
-    One that only adds terms to `curve` can be `repeated` on a state in which other curves have changed.
+    One that only adds terms to `curve` can be `repeated` on parameters in which other curves have changed.
     """
 
     build: Callable[[], Parameters]
@@ -120,7 +132,7 @@ class _Exchange:
             len(places[0][1]),
         )
         self.regression = Regression(
-            dictionary, base, 1e-3 * solution.normal.cost / solution.normal.effective_count
+            dictionary, base, _RIDGE * solution.normal.cost / solution.normal.effective_count
         )
         self._kept = {term for at, (term, _) in enumerate(present) if at not in dropped and not term.size}
         self._has_room = base.is_feasible and len(places) - len(dropped) < _room(dictionary.shape)
@@ -138,6 +150,7 @@ class _Exchange:
         return [self._option(c) for c in choices if not any(term in self._kept for term, _ in c.terms)]
 
 
+# From a predicted cost and the number of added weights to a rank; below 1 the change is worth making.
 Merit = Callable[[float, float], float]
 
 
@@ -153,7 +166,7 @@ def _tuned(solution: Solution, options: Iterable[_Option], merit: Merit) -> list
 def _with_sensitivities(
     solution: Solution, random: np.random.Generator, nodes: int
 ) -> tuple[Solution, list[TermSensitivities]]:
-    """The solution with its curves' spans brought up to date, and how its cost responds to new terms."""
+    """The solution with its curves' spans brought up to date, and each curve's sensitivities."""
     samples, model = solution.problem.arguments(solution.parameters), solution.parameters.model
     shapes = tuple(replace(shape, span=span_of(samples[name])) for name, shape in model.named.items())
     solution = replace(solution, parameters=replace(solution.parameters, model=replace(model, shapes=shapes)))
@@ -161,7 +174,7 @@ def _with_sensitivities(
 
 
 def improvements(solution: Solution, random: np.random.Generator, merit: Merit) -> list[Proposal]:
-    """The few best changes by `promise(cost, added)`, which is lower for better ones.
+    """The few best changes by `merit(cost, added)`, which is lower for better ones.
 
     Unless a single new term explains nearly all that is left, pairs and exchanges are weighed too.
     """
@@ -169,11 +182,11 @@ def improvements(solution: Solution, random: np.random.Generator, merit: Merit) 
     additions = [_Exchange(solution, dictionary) for dictionary in dictionaries]
     singles = [addition.options(Regression.singles) for addition in additions]
     found = [option for options in singles for option in options]
-    if any(option.choice.cost < 0.1 * solution.normal.cost for option in found):
+    if any(option.choice.cost < _DECISIVE * solution.normal.cost for option in found):
         return [option.proposal(solution) for option in _best(found, merit, _REFINED)]
     if len(dictionaries) > FEW_CURVES:  # while several can plainly gain a term, finer searches can wait
         each = [option for options in singles for option in _best(options, merit, 1)]
-        if sum(merit(option.choice.cost, option.added) < 0.97 for option in each) > 1:
+        if sum(merit(option.choice.cost, option.added) < _CLEAR_MERIT for option in each) > 1:
             return _tuned(solution, each, merit)
     groups = [found, [option for addition in additions for option in addition.options(Regression.pairs)]]
     for dictionary in dictionaries:
@@ -187,7 +200,7 @@ def improvements(solution: Solution, random: np.random.Generator, merit: Merit) 
                 : 2 if len(dropped) > 1 or terms[dropped[0]].size else 1
             ]
             groups.append(_Exchange(solution, dictionary, dropped).options(*makers))
-    # Coarse settings undersell an exchange most, so the best of every group is tuned, whatever its promise.
+    # Coarse settings undersell an exchange most, so the best of every group is tuned, whatever its merit.
     leaders = _best([option for group in groups for option in group], merit, _REFINED)
     return _tuned(
         solution, dict.fromkeys([*leaders, *(o for g in groups for o in _best(g, merit, 1))]), merit
@@ -232,7 +245,7 @@ def simplifications(solution: Solution) -> Iterator[Proposal]:
                     np.concatenate([p[2] for p in places]),
                 )
                 # Where the prediction moves units too far to be believed, only amplitudes follow it.
-                is_far = np.abs(quadratic.step[inner]).max(initial=0) > 0.5
+                is_far = np.abs(quadratic.step[inner]).max(initial=0) > _TRUST_RADIUS
                 step = (Quadratic(solution, gram, rows, zeroed, inner) if is_far else quadratic).step
                 build, fewer = (
                     partial(_changed, solution, name, step, edit),

@@ -1,4 +1,8 @@
-"""Choosing one or two terms for a curve, as a small regression on the linearised cost."""
+"""The best one or two terms to add to a curve, by forward selection on the linearised cost.
+
+Each candidate's Jacobian column a is made orthogonal to those of the present weights. Adding it then lowers
+the cost by (aᵀr)² / aᵀa, as in orthogonal least squares.
+"""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -13,12 +17,21 @@ from .dictionary import CandidateTerm, setting_limits, step_grids
 from .sensitivities import TermSensitivities
 from .terms import Terms
 
+# A candidate is collinear with the present terms if less than this share of its column's square is new. That
+# much is the interpolation error of the grid.
+_COLLINEAR = 1e-6
+# Two candidates that are more correlated than this would only cancel each other.
+_MAX_CORRELATION = 0.998
+# The linearised equality constraints count as met within this.
+_FEASIBILITY = 1e-6
+
 
 class Quadratic:
-    """`gram` is a reduced normal matrix, perhaps with hat columns.
+    """The minimum of the linearised cost [s, 1]ᵀ gram [s, 1] subject to the equalities `rows @ s = 0`.
 
-    `zeroed` weights go to zero, and `held` ones stay.
-    `step` is where the weights then settle, and `cost` and `gradient` are the cost and half-gradient there.
+    The `zeroed` weights go to zero, and the `held` ones, like those on a bound, stay. `step` is the minimiser
+    s, and `cost` and `gradient` are the cost and half its gradient there. `gram` may have further columns for
+    basis functions.
     """
 
     def __init__(
@@ -31,7 +44,7 @@ class Quadratic:
         scales = free / np.sqrt(
             np.abs(np.diag(weights)) + 1e-6 * abs(gram[-1, -1]) / space.scales(vector) ** 2 + 1e-300
         )
-        # Multiplied by how far the stated values are missed, this gives the step that mends them.
+        # Times the violations of the equalities, this gives the shortest step that cancels them.
         self.correction = -scales[:, None] * np.linalg.pinv(rows * scales, 1e-9)
         basis = (np.eye(size) + self.correction @ rows) * scales
         values, vectors = np.linalg.eigh(basis.T @ weights @ basis)
@@ -43,12 +56,12 @@ class Quadratic:
         self.step = step - self.whitened @ (self.whitened.T @ (weights @ step + gram[:size, -1]))
         self.gradient = gram[:, :size] @ self.step + gram[:, -1]
         self.cost = float(self.gradient[-1] + self.gradient[:size] @ self.step)
-        self.is_feasible = bool(np.abs(rows @ self.step).max(initial=0) < 1e-6)
+        self.is_feasible = bool(np.abs(rows @ self.step).max(initial=0) < _FEASIBILITY)
 
 
 @dataclass(frozen=True)
 class Choice:
-    """`effect` is that of all the terms together, at their amplitudes."""
+    """Terms with their weights, their summed `effect` in the perturbation basis, and the predicted cost."""
 
     terms: Terms
     effect: np.ndarray
@@ -56,7 +69,10 @@ class Choice:
 
 
 class Regression:
-    """The cost `floor + |table @ u - target|²` of adding terms whose `TermSensitivities` are `u`."""
+    """The cost of adding terms, with the present weights eliminated: `constant + |table @ u - target|²`.
+
+    u is the terms' summed effect, and `ridge` a penalty on their squared amplitudes.
+    """
 
     def __init__(self, dictionary: TermSensitivities, base: Quadratic, ridge: float) -> None:
         self._dictionary, self._base, self._ridge = dictionary, base, ridge
@@ -78,8 +94,7 @@ class Regression:
         self._target = -(base.gradient[used] @ lift @ vectors) / roots
         columns = self._table @ dictionary.effects
         independent = np.sum(columns**2, axis=0)
-        # A term that the others can mimic, up to the grid's own error, is no candidate.
-        usable = independent > 1e-6 * np.sum(dictionary.effects * (alone @ dictionary.effects), axis=0)
+        usable = independent > _COLLINEAR * np.sum(dictionary.effects * (alone @ dictionary.effects), axis=0)
         usable &= np.abs(dictionary.effects[:count]).max(axis=0) > 1e-6 * dictionary.shape.size
         self._lengths = np.sqrt(np.where(usable, independent + ridge, np.inf))
         self._columns = columns / self._lengths
@@ -96,19 +111,19 @@ class Regression:
         return Choice(terms, effect, self._base.cost - float(gain))
 
     def singles(self) -> Iterator[Choice]:
-        """The best setting of each kind."""
+        """The best setting of each kind of term."""
         for kind in np.unique(self._dictionary.kinds[self._gains > 0]):
             best = int(np.argmax(self._gains * (self._dictionary.kinds == kind)))
             yield self._choice([best], [self._projections[best]], self._gains[best])
 
     def pairs(self) -> Iterator[Choice]:
-        """The best two at each price: a dead zone's kinks help only together."""
+        """The best pair for each two numbers of inner weights: a dead zone's kinks help only together."""
         dictionary = self._dictionary
         known = np.flatnonzero(np.isfinite(self._lengths) & dictionary.pairable)
         overlap = self._columns[:, known].T @ self._columns[:, known]
         projections, signs = self._projections[known], dictionary.signs[known]
         first = (projections[:, None] - overlap * projections) / np.where(
-            np.abs(overlap) < 0.998, 1 - overlap**2, np.inf
+            np.abs(overlap) < _MAX_CORRELATION, 1 - overlap**2, np.inf
         )
         gains = first * projections[:, None]
         gains = gains + gains.T
@@ -124,6 +139,7 @@ class Regression:
                 yield self._choice([known[i], known[j]], [first[i, j], first[j, i]], gains[i, j])
 
     def step_grids(self) -> Iterator[Choice]:
+        """Each set of evenly spaced steps, with all its amplitudes fitted."""
         for step_grid in step_grids(self._dictionary.shape):
             effects = self._dictionary.effects_of(step_grid)
             residuals, amplitudes = self._regress(effects)
@@ -134,7 +150,7 @@ class Regression:
             yield Choice(terms, effects @ amplitudes, self._cost(residuals))
 
     def _regress(self, effects: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The misses and the best amplitudes for terms with these effects."""
+        """The residuals and the best amplitudes for terms with these effects."""
         columns = self._table @ effects
         amplitudes = np.linalg.solve(
             columns.T @ columns + self._ridge * np.eye(effects.shape[1]), self._target @ columns
@@ -145,7 +161,7 @@ class Regression:
         return self._base.cost - float(self._target @ self._target - residuals @ residuals)
 
     def refined(self, choice: Choice) -> Choice:
-        """With the units' centres and steepness tuned beyond the menu's coarse settings."""
+        """The choice with its inner weights optimised from the dictionary's, by variable projection."""
         start, effects_of = (
             np.array([w for _, weights in choice.terms for w in weights[1:]]),
             self._dictionary.effects_of,
@@ -186,5 +202,5 @@ class Regression:
         return Choice(tuned, effects @ amplitudes, cost)
 
     def step(self, choice: Choice) -> np.ndarray:
-        """How the present weights move to make room for the choice."""
+        """The step of the present weights that goes with adding the choice."""
         return self._base.step + self._follow @ choice.effect

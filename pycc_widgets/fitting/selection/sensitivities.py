@@ -1,7 +1,9 @@
-"""How the cost responds to each term that a free curve could gain, from one linearisation.
+"""The sensitivity of the residuals to every candidate term, from one linearisation.
 
-Hat functions on a grid give the response to any change of a curve, so a thousand candidate terms cost a few
-matrix products. For several arguments, the candidates' principal components along the data do the same.
+A change of a curve is expanded in a basis, δf = Σ cₖ φₖ, and the Jacobian gains a column for each cₖ. A
+candidate's own column is then that block times its coefficients, so a thousand candidates cost a few matrix
+products. For one argument the φₖ are hat functions on a grid; for several, they are the dictionary's
+principal components along the data.
 """
 
 from collections.abc import Callable, Iterator
@@ -21,7 +23,9 @@ from ..solvers.problem import Solution
 from ..solvers.space import ParameterSpace
 from .dictionary import CandidateTerm, candidates, multivariate_candidates
 
+# Hat functions for the usual search, and for the slower one that looks for fine detail.
 NODES, FINE_NODES = 90, 400
+# Trying all pairs is quadratic, so it uses about so many settings of each term, or in all.
 _PAIRED_SETTINGS, _MOST_PAIRED = 55, 600
 # Candidates of several arguments are judged at this many places, through this many principal components.
 _PLACES, _COMPONENTS = 400, 130
@@ -29,8 +33,11 @@ _PLACES, _COMPONENTS = 400, 130
 
 @dataclass(frozen=True, eq=False)
 class TermSensitivities:
-    """`effects[:, j]` is candidate j's share of each of the `gram`'s `columns`, then how it
-    moves each stated value. `kinds[j]` is equal for settings of one term. `effects_of` serves other settings.
+    """One curve's dictionary in the perturbation basis, with the normal matrix that includes that basis.
+
+    `gram` is [J r]ᵀ[J r], and `columns` are the basis functions' places in it. `effects[:, j]` holds
+    candidate j's coefficients in the basis, then its change of each equality constraint. `kinds[j]` is equal
+    for settings of one term. `effects_of` gives the same for other settings.
     """
 
     shape: Shape
@@ -67,7 +74,7 @@ class TermSensitivities:
 
     @cached_property
     def pairable(self) -> np.ndarray:
-        """A thinned menu, small enough to try every pair."""
+        """A mask that thins the dictionary enough to try every pair."""
         counts = [candidate.inner.shape[1] for candidate in self.candidates]
         most = _PAIRED_SETTINGS if len(counts) < 40 else max(_MOST_PAIRED // len(counts), 1)
         return np.concatenate([np.arange(count) % -(-count // most) == 0 for count in counts])
@@ -76,6 +83,7 @@ class TermSensitivities:
 def term_sensitivities(
     solution: Solution, samples: dict[str, np.ndarray], random: np.random.Generator, count: int
 ) -> Iterator[TermSensitivities]:
+    """Those of each free curve, with `count` hat functions. `samples` are the curves' arguments."""
     parameters, space = solution.parameters, solution.space
     free = [s for s in parameters.model.shapes if s.record.grows and np.ptp(s.span, axis=1).any()]
     perturbations: dict[str, np.ndarray | Basis] = {}
@@ -93,7 +101,7 @@ def term_sensitivities(
             )
             perturbations[name], project = _components(shape, dictionary, places)
             dictionaries.append((shape, dictionary, partial(_effects, space, shape, places, project)))
-    # Curves are judged one at a time, so products of many curves' probes would be wasted.
+    # Curves are judged one at a time, so products between many curves' bases are wasted.
     together = 3 if count == NODES else 1
     for some in (dictionaries[first : first + together] for first in range(0, len(dictionaries), together)):
         chosen = {shape.record.name: perturbations[shape.record.name] for shape, _, _ in some}
@@ -115,13 +123,13 @@ def _spread_out(samples: np.ndarray, random: np.random.Generator) -> np.ndarray:
 def _components(
     shape: Shape, dictionary: list[CandidateTerm], places: np.ndarray
 ) -> tuple[Basis, np.ndarray]:
-    """A basis that spans the menu, and the matrix that turns values at `places` into its coefficients."""
+    """A basis that spans the dictionary, and the matrix from values at `places` to its coefficients."""
     values = _values(shape, dictionary, places)
     is_power = np.repeat(
         [isinstance(candidate.term, Power) for candidate in dictionary],
         [o.inner.shape[1] for o in dictionary],
     )
-    # Monomials are the likeliest terms, so they must lose nothing.
+    # Monomials are the most probable terms, so they must lose nothing.
     emphasis = np.where(is_power, 100.0, 1.0) / (np.linalg.norm(values, axis=0) + 1e-9 * shape.size)
     values *= emphasis
     powers, vectors = np.linalg.eigh(values @ values.T)

@@ -1,4 +1,4 @@
-"""A free curve as a list of terms that can be changed, and what such a list costs."""
+"""A free curve as a list of terms that can be edited, and the complexity penalty of such a list."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -13,7 +13,7 @@ from ..solvers.parameters import Parameters
 
 # Each term with its amplitude and its own weights.
 Terms = list[tuple[Term, list[float]]]
-# What it costs to have been picked from the long menu of a curve of several arguments.
+# The penalty, in weights, for being picked from the large dictionary of a curve of several arguments.
 _CHOICE = 0.7
 
 
@@ -37,11 +37,11 @@ def edited(parameters: Parameters, name: str, edit: Callable[[Terms], Terms]) ->
 
 
 def term_penalty(terms: Terms, copies: int = 1) -> float:
-    """What terms cost in weights, with `copies` of each amplitude.
+    """The effective number of weights of these terms, with `copies` of each amplitude.
 
-    Rarer shapes cost more, so that they win only where they are real. So do narrow bumps and fast waves:
-    there are many places to try them, and one will suit the noise. So do steep units taller than the
-    curve itself, which are there to cancel one another.
+    It is their count, plus surcharges for selection. Rarer shapes count for more, so that they win only where
+    they are real. So do narrow bumps and fast waves: there are many places to try them, and one will suit the
+    noise. So do steep units taller than the curve itself, which are there to cancel one another.
     """
     total = 0.0
     for term, weights in terms:
@@ -63,7 +63,7 @@ def term_penalty(terms: Terms, copies: int = 1) -> float:
 
 
 def complexity(setup: Setup, parameters: Parameters) -> float:
-    """The dearness of all the free curves."""
+    """The sum of `term_penalty` over the free curves."""
     return sum(
         term_penalty(
             terms_of(shape, parameters.of(name)[0]), setup.variants if name in setup.assumed.varying else 1

@@ -1,6 +1,8 @@
-"""Hypotheses that bind a curve's weights: stated values, and the signs and trends of fixed forms.
+"""Hypotheses as constraints on a curve's weights.
 
-They are met exactly at every step of training, never traded against the data as penalties.
+Stated values and slopes are equalities. The sign and trend of a formula or polynomial are inequalities,
+imposed where they are closest to failing. All are met to rounding at every step, never traded against the
+data as penalties.
 """
 
 from collections.abc import Callable, Iterator
@@ -15,7 +17,10 @@ from ...model.record import Condition, slope_at
 from ...model.shape import Shape
 from .autodiff import weight_jacobian
 
-_ROUNDING, _FEASIBILITY = 2e-15, 1e-12
+# About ten machine epsilons: the relative error of a curve's value.
+_ROUNDING = 2e-15
+# An inequality holds if it is violated by less than this share of the curve's size.
+_FEASIBILITY = 1e-12
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,7 +32,7 @@ class _Constraint:
     condition: Condition
 
     def violation(self, vector: np.ndarray) -> float:
-        """How far the condition is from equality; zero within rounding."""
+        """`factors @ f(points) - target`, as a share of the curve's size; zero within rounding."""
         weights, condition = vector[self.places], self.condition
         with np.errstate(all="ignore"):
             values = self.shape.core(NUMPY, list(condition.points.T), weights) + 0 * condition.factors
@@ -53,6 +58,8 @@ class _Constraint:
 
 
 class Constraints:
+    """All of a model's constraints, as functions of the optimiser's vector."""
+
     def __init__(self, model: Model, index: np.ndarray, size: int) -> None:
         self._size = size
         self._functionals: dict[str, tuple[np.ndarray, np.ndarray]] = {}
@@ -73,7 +80,7 @@ class Constraints:
         return np.array([bound.row(vector) for bound in bounds]).reshape(len(bounds), self._size)
 
     def equalities(self, vector: np.ndarray) -> np.ndarray:
-        """Rows to which a step must be orthogonal."""
+        """The Jacobian (equalities, size) of the equality constraints."""
         return self._rows(self._equalities, vector)
 
     def functionals(self, shape: Shape) -> tuple[np.ndarray, np.ndarray]:
@@ -101,11 +108,11 @@ class Constraints:
         return self._rows(bounds, vector), np.array([bound.violation(vector) for bound in bounds])
 
     def violations(self, vector: np.ndarray) -> np.ndarray:
-        """Of the equalities."""
+        """How far each equality is from being met."""
         return np.array([bound.violation(vector) for bound in self._equalities])
 
     def violated(self, vector: np.ndarray) -> list[_Constraint]:
-        """Of the inequalities."""
+        """The inequalities that do not hold."""
         return [bound for bound in self._nearly_active(vector) if bound.violation(vector) < -_FEASIBILITY]
 
 
@@ -118,12 +125,13 @@ _FAR = np.geomspace(1.02, 100, 60)
 
 
 def has_shape_constraints(shape: Shape) -> bool:
+    """Whether its sign or trend needs inequalities. Free curves get theirs from bounds."""
     record = shape.record
     return record.is_plain and len(shape.span) == 1 and bool(record.trend or record.sign)
 
 
 def shape_constraints(shape: Shape, weights: np.ndarray) -> Iterator[Condition]:
-    """Conditions, each meant to be at least zero, at the places where they are closest to failing."""
+    """The inequalities `factors @ f(points) >= 0` for a sign and a trend, at their local minima."""
     record, (low, high), reach = shape.record, shape.span[0], shape.reach[0]
     inside = np.linspace(low, high, 129)
 

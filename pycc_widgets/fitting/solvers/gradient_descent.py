@@ -10,7 +10,14 @@ from .parameters import Parameters
 from .problem import Problem, Step, Steps
 from .space import ParameterSpace
 
+# L-BFGS takes so many iterations between two reports, and two chances to stop.
 _LBFGS_ROUND = 5
+# Adam's default rates, in typical scales a step. A network's many weights move together, so more slowly.
+_RATE, _NETWORK_RATE = 1e-2, 2e-3
+# L-BFGS has stalled if so many evaluations leave more than this share of the cost.
+_STALL_WINDOW, _STALL_SHARE = 100, 0.996
+# Converged means a misfit below the first, or a last quarter that left more than the second of the cost.
+_SMALL_MISFIT, _SETTLED_SHARE = 1e-3, 0.9
 
 
 def gradient_descent(
@@ -21,7 +28,10 @@ def gradient_descent(
     steps: int,
     learning_rate: float | None,
 ) -> Steps[tuple[Parameters, bool]]:
-    """The best state found, and whether the cost had stopped falling. Every iterate obeys the hypotheses."""
+    """Projected gradient descent on the logarithm of the cost, by Adam, AdamW or L-BFGS.
+
+    Returns the best parameters found, and whether the cost had stopped falling.
+    """
     space = ParameterSpace(problem.setup, start.model)
     scales = space.scales(space.vector(start)) if not start.model.is_large else space.scale
     nodes = start.nodes.ravel() if problem.trains_nodes else np.zeros(0)
@@ -54,7 +64,7 @@ def gradient_descent(
             [point], max_iter=_LBFGS_ROUND, max_eval=25, history_size=30, line_search_fn="strong_wolfe"
         )
     else:
-        rate = learning_rate or (2e-3 if start.model.is_large or len(nodes) else 1e-2)
+        rate = learning_rate or (_NETWORK_RATE if start.model.is_large or len(nodes) else _RATE)
         solver = (torch.optim.AdamW if optimizer == "adamw" else torch.optim.Adam)([point], lr=rate)
     while len(history) <= steps and not budget.spent:
         if not is_lbfgs:  # the rate fades, so that the last steps settle
@@ -63,6 +73,8 @@ def gradient_descent(
         if not is_lbfgs:
             point.data[: space.size].clamp_(*map(torch.from_numpy, (space.low / scales, space.high / scales)))
         yield best
-        if is_lbfgs and len(history) > 100 and history[-1] > 0.996 * history[-100]:
+        if is_lbfgs and len(history) > _STALL_WINDOW and history[-1] > _STALL_SHARE * history[-_STALL_WINDOW]:
             break
-    return best.parameters, best.misfit < 1e-3 or history[-1] > 0.9 * history[len(history) * 3 // 4 - 1]
+    return best.parameters, best.misfit < _SMALL_MISFIT or history[-1] > _SETTLED_SHARE * history[
+        len(history) * 3 // 4 - 1
+    ]

@@ -1,4 +1,9 @@
-"""Levenberg-Marquardt within bounds and hypotheses: the optimiser for small models."""
+"""The Levenberg-Marquardt method for least squares with bounds and constraints.
+
+With residuals r and Jacobian J, each step s minimises |r + J s|² + λ sᵀ D s, subject to the bounds and the
+linearised constraints. D is Marquardt's scaling, the diagonal of JᵀJ, with a floor. The damping λ follows the
+ratio of the actual to the predicted decrease. Each iterate is projected onto the constraints.
+"""
 
 from dataclasses import replace
 
@@ -12,10 +17,23 @@ from .space import ParameterSpace
 
 # Residuals this far below the signal are rounding and integration error.
 EXACT = 1e-9
+# A damping this small leaves a Gauss-Newton step. It is the first one tried.
+_UNDAMPED = 1e-6
+# The damping stays above rounding error, and rises from at least the second value after a rejected step.
+_MIN_DAMPING, _MIN_RAISED = 1e-14, 1e-10
+# After so many rejected steps the damping has grown by 10³¹, and no descent direction is left.
+_MAX_REJECTIONS = 12
+# A step that multiplies the cost by more than this has left the valley too far to be corrected.
+_MAX_OVERSHOOT = 1e4
+# The first ratio of actual to predicted decrease that a step exceeds gives the factor on the damping.
+# Below them all, it doubles.
+_DAMPING_FACTORS = ((0.9, 0.03), (0.4, 0.25), (0.15, 1.0))
+# A target is given up if so many more steps like the last would not reach it.
+_STEPS_AHEAD = 10
 
 
 def free_directions(space: ParameterSpace, vector: np.ndarray, columns: np.ndarray) -> np.ndarray:
-    """A basis (size, directions) of the steps that keep the stated values, scaled by `columns`."""
+    """A basis (size, directions) of the null space of the equality constraints, scaled by `columns`."""
     basis = np.diag(columns)[:, space.movable]
     return basis @ null_basis(space.conditions.equalities(vector) @ basis)
 
@@ -41,7 +59,7 @@ def _constrained_step(gram: np.ndarray, rows: np.ndarray, slacks: np.ndarray) ->
 
 
 class _Stepper:
-    """Damped steps from one solution, in the directions that its hypotheses leave free."""
+    """Damped steps from one solution, in the null space of its equality constraints."""
 
     def __init__(self, origin: Solution) -> None:
         self._origin, normal, space = origin, origin.normal, origin.space
@@ -57,7 +75,7 @@ class _Stepper:
         self._rows, self._slacks = rows[binding], slacks[binding]
 
     def plan(self, damping: float) -> tuple[float, np.ndarray, np.ndarray] | None:
-        """The promised gain, the step of the vector, and that of the segments' starts."""
+        """The predicted decrease of the cost, the step of the vector, and that of the segments' starts."""
         gram, to_nodes = self._origin.normal.reduced(damping)
         gram = self._lift.T @ gram @ self._lift
         step = _constrained_step(gram + damping * np.eye(len(gram)), self._rows, self._slacks)
@@ -71,6 +89,7 @@ class _Stepper:
         )
 
     def take(self, plan: tuple[float, np.ndarray, np.ndarray] | None, budget: Budget) -> Solution | None:
+        """The solution after a planned step; None where the model cannot be evaluated."""
         if plan is None:
             return None
         budget.used += 1
@@ -83,22 +102,26 @@ class _Stepper:
 def levenberg_marquardt(
     start: Solution, budget: Budget, steps: int = 30, precision: float = 0.3, target: float = np.inf
 ) -> Steps[Solution]:
-    """Ends when a step gains less than `precision` in chi-square, or the cost will not get to `target`."""
-    best, damping, slow = start, 1e-6, 0
+    """The local minimum of the cost from `start`, within `steps` accepted steps, each of which is yielded.
+
+    It has converged when steps lower chi-square by less than `precision`. It gives up early, unconverged, if
+    the cost will not get down to `target`.
+    """
+    best, damping, slow = start, _UNDAMPED, 0
     for taken in range(steps):
         if best.misfit < EXACT:
             return replace(best, converged=True)
         stepper, cost = _Stepper(best), best.normal.cost
         enough = precision * cost / best.normal.effective_count
-        for refusals in range(12):
+        for rejections in range(_MAX_REJECTIONS):
             if budget.spent:
                 return replace(best, converged=False)
             plan = stepper.plan(damping)
-            if plan is not None and plan[0] < 0.1 * enough and (damping <= 1e-6 or refusals):
+            if plan is not None and plan[0] < 0.1 * enough and (damping <= _UNDAMPED or rejections):
                 return replace(best, converged=True)
             found = stepper.take(plan, budget)
-            if found is not None and cost <= found.normal.cost < 1e4 * cost:
-                # A straight step leaves a curved valley; a second, stiffer one drops back into it further on.
+            if found is not None and cost <= found.normal.cost < _MAX_OVERSHOOT * cost:
+                # A straight step leaves a curved valley; a second, more damped one rejoins it further on.
                 corrector = _Stepper(found)
                 correction = corrector.plan(max(100 * damping, 1e-4))
                 found = (
@@ -108,17 +131,17 @@ def levenberg_marquardt(
                 )
             if plan is not None and found is not None and found.normal.cost < cost:
                 break
-            damping = max(damping, 1e-10) * 10 * 2**refusals
+            damping = max(damping, _MIN_RAISED) * 10 * 2**rejections
         else:
             return replace(best, converged=True)
         best, gain = found, cost - found.normal.cost
         agreement = gain / max(plan[0], 1e-300)
         yield best.step
-        slow = slow + (2 if damping <= 1e-6 and agreement > 0.5 else 1) if gain < enough else 0
+        slow = slow + (2 if damping <= _UNDAMPED and agreement > 0.5 else 1) if gain < enough else 0
         if slow >= 2:
             return replace(best, converged=True)
-        if taken >= 3 and best.normal.cost - 10 * gain > target:
+        if taken >= 3 and best.normal.cost - _STEPS_AHEAD * gain > target:
             break
-        factor = 0.03 if agreement > 0.9 else 0.25 if agreement > 0.4 else 1.0 if agreement > 0.15 else 2.0
-        damping = max(damping * factor, 1e-14)
+        factor = next((by for least, by in _DAMPING_FACTORS if agreement > least), 2.0)
+        damping = max(damping * factor, _MIN_DAMPING)
     return best

@@ -1,4 +1,4 @@
-"""Trial changes to a curve, whose effects a linearisation reports as extra columns."""
+"""Basis functions added to a curve. A linearisation has a Jacobian column for the amplitude of each."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -40,7 +40,7 @@ def perturbations_along(
 def add_perturbation(
     table: np.ndarray, perturbation: np.ndarray | Basis, places: np.ndarray, effects: np.ndarray
 ) -> None:
-    """Add to `table` (columns, samples) the probe's functions at `places` (samples, arguments), scaled."""
+    """Add to `table` (columns, samples) the basis at `places` (samples, arguments), times `effects`."""
     places = np.nan_to_num(places)
     if isinstance(perturbation, Basis):
         table[: len(perturbation)] += perturbation.values(places).T * effects

@@ -11,11 +11,19 @@ from .constraints import Constraints
 from .parameters import Parameters
 from .projection import least_distance, least_norm, null_basis
 
+# A step onto a bound lands within this share of the scale from it, and is then put exactly on it.
+_AT_BOUND = 1e-10
+# Newton steps are cut to one scale each, so a distant start needs many.
+_MAX_PROJECTIONS = 60
+# So many earlier violated inequalities are kept as cutting planes, so that a dip cannot just move aside.
+_KEPT_CUTS = 12
+
 
 class ParameterSpace:
-    """`index[variant, slot]` is where a weight lies in the vector: the same place unless it varies by run.
+    """The optimiser's vector, with its bounds `low` and `high`, its typical `scale` and its constraints.
 
-    A curve that varies by run keeps one set of units and varies their amplitudes. `frozen` slots don't move.
+    `index[variant, slot]` is where a weight lies in the vector: the same place unless it varies by run. A
+    curve that varies by run keeps one set of units and varies their amplitudes. `frozen` slots don't move.
     """
 
     def __init__(self, setup: Setup, model: Model, frozen: Collection[int] = ()) -> None:
@@ -59,16 +67,16 @@ class ParameterSpace:
         return np.maximum(self.scale, np.abs(vector))
 
     def admit(self, parameters: Parameters, vector: np.ndarray | None = None) -> Parameters | None:
-        """The nearest state that meets every bound and hypothesis to rounding, by Newton's method."""
+        """The projection onto the bounds and constraints, by Newton's method; None if it fails."""
         vector = np.clip(self.vector(parameters) if vector is None else vector, self.low, self.high)
-        for bound in (self.low, self.high):  # a step onto a bound lands within rounding of it
-            vector = np.where(np.abs(vector - bound) < 1e-10 * self.scales(vector), bound, vector)
+        for bound in (self.low, self.high):
+            vector = np.where(np.abs(vector - bound) < _AT_BOUND * self.scales(vector), bound, vector)
         cuts: list = []
-        for _ in range(60):
+        for _ in range(_MAX_PROJECTIONS):
             violations, violated = self.conditions.violations(vector), self.conditions.violated(vector)
             if not violations.any() and not violated:
                 return replace(parameters, weights=vector[self.index])
-            cuts = [*cuts[-12:], *violated]
+            cuts = [*cuts[-_KEPT_CUTS:], *violated]
             step = self._newton_step(vector, violations, cuts)
             if step is None:
                 break
@@ -77,6 +85,7 @@ class ParameterSpace:
         return None
 
     def _newton_step(self, vector: np.ndarray, violations: np.ndarray, cuts: list) -> np.ndarray | None:
+        """The shortest scaled step that meets the linearised equalities and the inequalities `cuts`."""
         scales, rows = self.scales(vector) * self.movable, self.conditions.equalities(vector)
         gradients, slacks = self.conditions.inequalities(vector, cuts)
         if not all(np.isfinite(part).all() for part in (rows, violations, gradients, slacks)):

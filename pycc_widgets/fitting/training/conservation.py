@@ -9,13 +9,17 @@ from ..runtime import Budget
 from ..selection.stepwise import finish, grow, prune, settle
 from ..solvers.problem import Solution, Steps, solution_at
 
+# The laws' weight against the data's: all but off, and the rising sequence of the penalty method.
 _SLACK, _STRICTNESS = 1e-3, (10.0, 100.0, 1000.0)
 # Drift this far below the noise is of no consequence.
 _NEGLIGIBLE = 0.01
 
 
 def relax_conservation(solution: Solution) -> Solution:
-    """For judging formulas. A law's own free curve, as a potential is, would lend them its flaws."""
+    """The solution with the laws all but unweighted, if one has a free curve of its own, such as a potential.
+
+    That curve's errors would otherwise bias the formulas found for the others.
+    """
     system = solution.problem.setup.system
     acting = replace(system, conserved=()).curves
     if all(
@@ -29,7 +33,10 @@ def relax_conservation(solution: Solution) -> Solution:
 
 
 def enforce_conservation(solution: Solution, budget: Budget, random: np.random.Generator) -> Steps[Solution]:
-    """Laws weigh like the data at first: a strict one bars any term that needs a twin in another curve."""
+    """The fit with the laws weighted ever more, until their drift is negligible: a penalty method.
+
+    They start weighted like the data, because a strict law bars any term that needs a twin in another curve.
+    """
     for strictness in _STRICTNESS if solution.problem.setup.system.conserved else ():
         problem = solution.problem
         drift = max(

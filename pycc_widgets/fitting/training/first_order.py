@@ -21,6 +21,7 @@ from .multistart import best_start
 from .pinn import initial_paths, pinn_problem
 from .second_order import derivative_starts, with_networks
 
+# The equation-error stage uses at most so many rows, which bounds the time of a step.
 _NETWORK_ROWS = 4000
 # Without the search for terms, a free curve gets this many units.
 _FIXED_UNITS = 6
@@ -29,7 +30,7 @@ _FIXED_UNITS = 6
 def fit_first_order(
     setup: Setup, settings: FitSettings, budget: Budget, random: np.random.Generator
 ) -> Steps[Fit]:
-    """First-order optimisers cannot search for terms, so every curve has a fixed size."""
+    """An equation-error fit, then the chosen estimator. Curves have a fixed size: no terms are searched."""
     problem: Problem | None = None
     parameters, converged = initial_parameters(setup, 3, _FIXED_UNITS), False
     is_large = with_networks(parameters, random).model.is_large

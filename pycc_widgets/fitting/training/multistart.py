@@ -33,7 +33,7 @@ def best_start(
     budget: Budget,
     random: np.random.Generator,
 ) -> Steps[Solution]:
-    """The best of the four most promising states; with hidden states or none that runs, the best draw."""
+    """The best fit from four of the `initial` parameters, or from random draws if states are hidden."""
     best = None
     for time_scales in () if setup.hidden else (USUAL, SHORT):
         problem = segmented(setup, runs, time_scales)
@@ -124,5 +124,5 @@ def _draws(
 
 
 def _penalised_misfit(solution: Solution) -> float:
-    """Each join is a fresh start that flatters the misfit."""
+    """The misfit times the root of the number of segments, since each fresh start lowers it."""
     return solution.misfit * len(solution.parameters.nodes) ** 0.5

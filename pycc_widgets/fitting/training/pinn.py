@@ -1,4 +1,7 @@
-"""The course of a physics-informed fit by Levenberg-Marquardt."""
+"""A physics-informed fit by Levenberg-Marquardt: its set-up, the weight of its equations, and its stages.
+
+The equations' weight (the horizon) and the number of units are chosen by marginal likelihood.
+"""
 
 import math
 from collections.abc import Sequence
@@ -28,7 +31,13 @@ from .input_choices import choose_holds, choose_spikes
 from .multistart import best_start
 from .refinement import distrust_outliers
 
+# The trajectory networks grow to at most this many times their usual number of units.
 _FINEST = 4
+# The horizon is searched by this factor. Past its limit, the equations hold so tightly that only rounding
+# changes.
+_HORIZON_FACTOR, _HORIZONS = 4.0, (1e-3, 300.0)
+# Where the data can't tell, the skeleton is believed: a longer horizon has this start in deviance.
+_PREFERENCE = 10
 
 
 def initial_paths(
@@ -48,7 +57,7 @@ def fit_pinn(
     budget: Budget,
     random: np.random.Generator,
 ) -> Steps[Solution]:
-    """`initial` are rival starts."""
+    """The fit from the best of the `initial` parameters, with terms and the horizon chosen in turn."""
     initial, paths_known = yield from initial_paths(setup, initial, budget, random)
     runs = setup.runs if settings.trajectory_layers or settings.collocation else excerpts(setup)
     problem, first = pinn_problem(setup, runs, initial[0], paths_known, settings, random)
@@ -108,11 +117,6 @@ def _may_be_coarse(solution: Solution) -> bool:
     return problem.horizon < time_scales and problem.fineness < _FINEST and solution.misfit > 10 * ENOUGH
 
 
-_HORIZON_FACTOR = 4.0
-# Past this the equations hold so tightly that nothing changes but the rounding.
-_HORIZONS = (1e-3, 300.0)
-
-
 def pinn_problem(
     setup: Setup,
     runs: Sequence[Run],
@@ -122,7 +126,7 @@ def pinn_problem(
     random: np.random.Generator,
     fineness: float = 1.0,
 ) -> tuple[PinnProblem, Parameters]:
-    """The problem, and the state with trajectory networks that follow the guides."""
+    """The problem, and the parameters with trajectory networks that follow `paths_known`."""
     system, rows = setup.system, sum(len(run.rows) for run in runs)
     if layers := settings.trajectory_layers:
         size = len(runs) * (sum(map(math.prod, pairwise(layers))) + layers[-1] * len(system.states))
@@ -213,7 +217,7 @@ def _deviance(solution: Solution) -> float:
 
 
 def tune_horizon(solution: Solution, budget: Budget) -> Steps[Solution]:
-    """The equations weigh more, or else less, for as long as that makes the data more likely.
+    """The fit at the horizon that maximises the marginal likelihood, searched upwards and then downwards.
 
     A true model on noisy data ends with equations that hold tightly; a wrong one leaves them slack.
     """
@@ -226,8 +230,7 @@ def tune_horizon(solution: Solution, budget: Budget) -> Steps[Solution]:
                 replace(pinn_of(solution), horizon=horizon), solution.parameters, solution.space
             )
             trial = trial and (yield from settle(trial, budget, 8, 1.0))
-            # Where the data can't tell, the skeleton is believed.
-            if trial is None or _deviance(trial) > _deviance(solution) + np.sign(factor - 1) * 10:
+            if trial is None or _deviance(trial) > _deviance(solution) + np.sign(factor - 1) * _PREFERENCE:
                 break
             solution = trial
         if solution is not first:

@@ -26,7 +26,7 @@ class Rounding:
 
 
 def round_constants(constants: Mapping[str, float], covariance: Array) -> Rounding:
-    """The best-determined constant goes first."""
+    """Round each constant in turn, the best determined first, and condition the others on it."""
     labels, numbers = list(constants), np.array(list(constants.values()))
     fixed: dict[str, Node] = {}
     rise = 0.0

@@ -1,4 +1,4 @@
-"""Fits a formula's constants to the evidence: coefficients exactly, and the rest by variable projection."""
+"""Fits a formula's constants to the surrogate: coefficients exactly, and the rest by variable projection."""
 
 from collections.abc import Sequence
 
@@ -13,11 +13,12 @@ from ..surrogate.quadratic import Surrogate
 
 # A stated value counts this many times more than all the data together.
 _CONSTRAINT_WEIGHT = 1e3
+# Iterations for each fit: hundreds of formulas are screened, and the best are refitted later.
 _STEPS = 12
 
 
 class LeastSquares:
-    """The evidence, with a heavy row for each condition: |matrix @ formula(points) - target|² + rest.
+    """The surrogate, with a heavy row for each condition: |matrix @ formula(points) - target|² + rest.
 
     `parts` holds a matrix and target for each run that has coefficients of its own. Formulas get their mean.
     """

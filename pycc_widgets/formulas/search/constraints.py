@@ -13,11 +13,12 @@ from ..algebra.normal_form import Factor, Formula, Term, Unusable, number, power
 from ..algebra.template import Array, values
 from ..surrogate.quadratic import Surrogate
 
+# A hypothesis holds if it is violated by less than this share of the curve's size.
 _TOLERANCE = 1e-6
 
 
 class FormulaConstraints:
-    """Formulas and points are in the evidence's scaled arguments."""
+    """A curve's hypotheses as tests on formulas. Formulas and points are in scaled arguments."""
 
     def __init__(self, record: CurveRecord, surrogate: Surrogate) -> None:
         self.record, self.surrogate = record, surrogate
@@ -73,6 +74,7 @@ class FormulaConstraints:
         return [-points] * bool(self.record.parity) + [points + period] * bool(period)
 
     def admit(self, formula: Formula) -> bool:
+        """Whether the formula is finite, has no pole in the range, and obeys every hypothesis."""
         record, grid = self.record, self.grid
         at = values(formula, grid)
         if not np.isfinite(at).all() or has_pole(formula, grid):

@@ -1,4 +1,4 @@
-"""Every formula met so far, fitted and judged, and the stepwise walk that improves on them."""
+"""A beam search over formulas, which keeps each one that it has fitted to the surrogate."""
 
 import copy
 import itertools
@@ -23,13 +23,15 @@ from .library import factors
 from .prior import Size, constants_penalty, size_of
 from .screening import Screen, ScreenedTerm
 
+# So many formulas are expanded at each number of constants.
 _BEAM = 3
+# So many of the screened terms, and of the screened factors, are fitted in each expansion.
 _ADDITIONS, _FACTORS = 6, 3
 
 
 @dataclass(frozen=True)
 class Entry:
-    """A fitted formula in scaled arguments. A lower `cost`, its deviance plus its price, is better."""
+    """A fitted formula in scaled arguments. A lower `cost`, its deviance plus its penalty, is better."""
 
     formula: Formula
     misfit: float
@@ -39,7 +41,7 @@ class Entry:
 
 
 class Pool:
-    """With `fixed_terms`, formulas only gain and lose library terms."""
+    """The fitted formulas by form. With `fixed_terms`, formulas only gain and lose library terms."""
 
     def __init__(
         self,
@@ -87,7 +89,7 @@ class Pool:
         return self.entries[formula.shape]
 
     def moved_to(self, surrogate: Surrogate, first: Formula) -> "Pool":
-        """A pool on other evidence, begun with the best here overall and at each number of constants."""
+        """A pool on another surrogate, begun with the best here overall and at each number of constants."""
         constraints = FormulaConstraints(self.constraints.record, surrogate)
         other = Pool(constraints, self.settings, self._terms, self.stop, fixed_terms=self.fixed_terms)
         other._sizes = self._sizes
@@ -146,7 +148,7 @@ class Pool:
         seen: dict[tuple[int, bool], int] = {}
         waiting = []
         for entry in self._by_cost():
-            # Formulas without inner numbers have places of their own, being the likeliest parts of a law.
+            # Formulas without inner numbers have places of their own, being the commonest parts of a law.
             kind = entry.constants, entry.constants == len(entry.formula.terms)
             rank = seen.get(kind, 0)
             if rank >= _BEAM or entry.constants > most or (rank and not self.admits(entry)):
@@ -204,4 +206,5 @@ class Pool:
 
 
 def _near(numbers: np.ndarray) -> np.ndarray:
+    """How far inner numbers may differ and still lead to the same minimum."""
     return np.minimum(0.4 * np.abs(numbers), 2 + 0.02 * np.abs(numbers))

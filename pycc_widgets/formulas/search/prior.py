@@ -1,4 +1,4 @@
-"""What a formula pays for its complexity, in units of deviance (-2 log probability)."""
+"""The prior on formulas, as a penalty in units of deviance (-2 log probability)."""
 
 import math
 from dataclasses import dataclass
@@ -11,6 +11,7 @@ from ..algebra.notation import complexity, is_allowed, nesting, skeleton_of
 from ..algebra.template import Array, Template, term_values, values
 from ..settings import UNNESTED, SearchSettings
 
+# Each node of the tree about halves the prior probability.
 _NODE = 1.5
 # A number inside a function reshapes it, so it can imitate far more than a coefficient can.
 _INNER_NUMBER = 3.0
@@ -60,7 +61,7 @@ def size_of(formula: Formula, arguments: int, settings: SearchSettings) -> Size:
 
 
 def constants_penalty(formula: Formula, points: Array) -> float:
-    """The price of improbable numbers, with which a formula only imitates a polynomial or patches a spot.
+    """The penalty on improbable numbers, with which a formula only imitates a polynomial or patches a spot.
 
     These are terms that nearly cancel or are a lone spike, functions used so close to zero that they hardly
     bend, and waves, powers or exponentials so fast that some rate would fit anything.

@@ -1,4 +1,4 @@
-"""The quick look that picks which of the library's terms to try next."""
+"""Forward selection among the library's terms: the decrease of the linearised cost that each would give."""
 
 import itertools
 from collections.abc import Iterator, Sequence

@@ -9,7 +9,10 @@ from ..algebra.template import term_values, values
 from ..surrogate.quadratic import RESOLUTION, Surrogate
 from .pool import Entry, Pool
 
+# Each listed formula costs a refit: so many of the best, and so many simpler ones from the Pareto front.
 _RIVALS, _SIMPLER = 4, 6
+# A formula joins that front if it leaves less than this share of the last cost.
+_FRONT_STEP = 0.7
 # A term below this share of the curve's size is a correction.
 _MINOR = 0.05
 
@@ -68,7 +71,7 @@ def main_terms(formula: Formula, surrogate: Surrogate) -> set[str]:
 def _front(pool: Pool, below: int) -> list[Entry]:
     front: list[Entry] = []
     for entry in sorted(pool.entries.values(), key=lambda entry: (entry.complexity, entry.misfit)):
-        is_better = not front or entry.misfit < 0.7 * front[-1].misfit
+        is_better = not front or entry.misfit < _FRONT_STEP * front[-1].misfit
         if entry.complexity < below and not entry.formula.is_constant and is_better and pool.admits(entry):
             front.append(entry)
     return front

@@ -1,4 +1,4 @@
-"""What the measurements say about one curve, in a form that judges a formula in microseconds."""
+"""A fit's cost as a quadratic in one curve's values, which judges a formula in microseconds."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -7,7 +7,7 @@ import numpy as np
 
 from ..algebra.template import Array
 
-# Differences below this share of the signal are rounding and integration error, not evidence.
+# Differences below this share of the signal are rounding and integration error.
 RESOLUTION = 1e-4
 
 
@@ -48,13 +48,13 @@ class Surrogate:
 
     @cached_property
     def weights(self) -> Array:
-        """How firmly the data pin the curve at each point (m,), with a mean of one."""
+        """The precision of the curve's value at each point (m,), scaled to a mean of one."""
         precision = np.sum(self.matrix**2, axis=0)
         return precision / precision.mean() if precision.any() else np.ones_like(precision)
 
     @cached_property
     def implied(self) -> Array:
-        """The curve (m,), mended where the data plainly want another: a poor fit would mislead."""
+        """The curve (m,), after a damped Gauss-Newton step if that would remove most of the cost."""
         residuals, gram = self.target - self.matrix @ self.curve, self.matrix.T @ self.matrix
         if residuals @ residuals < self.rest or not gram.any():
             return self.curve

@@ -1,4 +1,4 @@
-"""Which plain shapes a fitted curve could have, judged on its evidence without a refit."""
+"""Likelihood-ratio tests of degrees and symmetries of a fitted curve, on its surrogate, without a refit."""
 
 import math
 from collections.abc import Callable, Iterator
@@ -75,7 +75,7 @@ class ShapeTests:
             return np.zeros_like(surrogate.curve)
         columns = np.array(basis).T
         columns = columns / np.maximum(np.linalg.norm(columns, axis=0), 1e-300)
-        # A faint pull towards the fitted curve settles what the data leave free, such as a shared constant.
+        # A faint ridge towards the fitted curve settles what the data leave free, such as a shared constant.
         faint = 1e-5 * np.linalg.norm(surrogate.matrix)
         matrix = np.vstack([surrogate.matrix @ columns, faint * columns])
         return columns @ np.linalg.lstsq(matrix, np.append(surrogate.target, faint * surrogate.curve))[0]

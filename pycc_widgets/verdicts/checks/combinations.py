@@ -1,4 +1,4 @@
-"""Naming the combinations of scalars that stay put while the scalars trade off."""
+"""The identifiable combinations of scalars that are not identifiable one by one."""
 
 from collections.abc import Sequence
 
@@ -32,7 +32,7 @@ def only(combined: Sequence[str], names: Sequence[str], opening: str = "Only") -
 
 
 def _whole_rows(null: np.ndarray, tolerance: float) -> np.ndarray | None:
-    """The rows that these changes leave alone, solved for the last scalars, if their entries are halves."""
+    """The reduced row echelon form of `null`'s orthogonal complement, if its entries are small halves."""
     rows, at = null_space(null.T, 1e-6).T[:, ::-1].copy(), 0
     for column in range(rows.shape[1]):
         if at < len(rows) and np.abs(rows[at:, column]).max() > 0.02:

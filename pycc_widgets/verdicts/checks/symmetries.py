@@ -1,4 +1,4 @@
-"""Changes of the unknowns that leave the equations as they were.
+"""Structural non-identifiability: changes of the unknowns that leave the equations as they were.
 
 The equations are evaluated at arbitrary points, with arbitrary cubics for the free curves. A change that
 shows in none of them, up to a factor on an equation or new units for a hidden state, cannot show in any data.
@@ -18,6 +18,7 @@ from ...model.places import finite_rows
 from ...model.system import System
 from ...model.terms import monomials
 
+# The step of central differences, and the singular value below which a change is only their error.
 _NUDGE, _ROUNDING = 1e-5, 1e-7
 
 
@@ -106,7 +107,9 @@ class Equations:
         return np.concatenate([*found, list(stated.values())])
 
     def null_directions(self) -> np.ndarray:
-        """(unknowns, changes) that show nowhere. Scalars and terms change by shares of themselves."""
+        """(unknowns, changes): the null space of the equations' Jacobian. Scalars and terms change
+        relatively.
+        """
         # The arbitrary cubics must meet stated zeros, or scaling them would seem to break those.
         for name, record in self._assumed.curves.items():
             if any(not (value.value or value.order or any(value.point)) for value in record.values):

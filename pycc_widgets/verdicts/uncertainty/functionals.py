@@ -1,4 +1,4 @@
-"""Scalars and values of curves, as linear readings of the weights and of the probes that follow them."""
+"""Scalars and values of curves, linearised in the weights and the perturbation bases: the delta method."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -11,6 +11,7 @@ from ...model.backends import NUMPY
 from ...model.places import finite_rows
 from .omitted_terms import folded, perturbation_values
 
+# A curve is summarised at so many quantiles of its samples.
 _TYPICAL = 41
 # A curve or scalar that comes out near zero is judged against this share of its dimensional size.
 _LEAST_SIZE = 0.1

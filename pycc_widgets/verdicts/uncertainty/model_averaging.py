@@ -1,4 +1,7 @@
-"""The changes of a free curve that its error bars allow for, beyond those of the terms that it has."""
+"""The uncertainty of a free curve that comes from the choice of its terms, by Bayesian model averaging.
+
+Each function returns columns (width, any) of a covariance's factor. `root` is a square root of [J r]ᵀ[J r].
+"""
 
 import numpy as np
 
@@ -17,20 +20,20 @@ _COMPONENTS, _COMPONENT_SCALE = 2, 10.0
 
 
 def orthogonalised(root: np.ndarray, factor: np.ndarray, terms: np.ndarray) -> np.ndarray:
-    """With the weights moved to make room for each term."""
+    """The terms less their regression on the fitted directions, whose covariance is `factor @ factor.T`."""
     return terms - factor @ ((root[:, :-1] @ factor).T @ (root[:, :-1] @ terms))
 
 
 def principal_changes(
     functionals: Functionals, name: str, orthogonal: np.ndarray, terms: np.ndarray, odds: np.ndarray
 ) -> np.ndarray:
-    """(width, a few): the main ways in which the candidates would change the curve."""
+    """(width, a few): the principal components of the candidates' changes to the curve."""
     places = functionals.arguments[name]
     (low, high), *others = span_of(places)
     places = typical(places) if others else np.linspace(low, high, 60)[:, None]
     changes = np.nan_to_num(functionals.curve(name, places)[1]) @ orthogonal * np.sqrt(odds)
     family = functionals.parameters.model.named[name].family
-    # A curve that needed more than plain powers is probably none of the terms on offer.
+    # A curve that needed more than plain powers is probably none of the candidates.
     count = _COMPONENTS + (isinstance(family, Expansion) and not all(map(is_power, family.terms)))
     return (
         _COMPONENT_SCALE * (terms * np.sqrt(odds)) @ np.linalg.svd(changes, full_matrices=False)[2][:count].T
@@ -40,7 +43,7 @@ def principal_changes(
 def smoothing_change(
     solution: Solution, functionals: Functionals, name: str, omissions: OmittedTerms
 ) -> np.ndarray:
-    """(width, 1): what would round off the curve's kinks and steps, which may be its terms' doing."""
+    """(width, 1): the change that a Gaussian blur makes to the curve's kinks and steps."""
     if isinstance(grid := omissions.perturbation, Basis):
         return np.zeros((functionals.width, 0))
     nudges = np.linspace(-2.5, 2.5, 21)
@@ -54,7 +57,7 @@ def smoothing_change(
 def constrained_changes(
     solution: Solution, functionals: Functionals, name: str, omissions: OmittedTerms, changes: np.ndarray
 ) -> np.ndarray:
-    """Changes of a curve (probe's functions, any) as (width, any), made to keep its stated values."""
+    """Changes (basis functions, any) as (width, any), less the low powers that keep stated values."""
     shape, columns = solution.parameters.model.named[name], functionals.columns[name]
     terms = np.zeros((functionals.width, changes.shape[1]))
     points, factors = solution.space.conditions.functionals(shape)
@@ -69,9 +72,10 @@ def constrained_changes(
 
 
 def averaged_terms(root: np.ndarray, chosen: np.ndarray, terms: np.ndarray, odds: np.ndarray) -> np.ndarray:
-    """Each term, with the chosen weights adapted to it, at its likely height times the root of its chance.
+    """Each orthogonalised term, times the root of its posterior probability and mean square amplitude.
 
-    So a term counts as far as the residuals hint at it, or the data could not have shown it.
+    The amplitude has Zellner's g-prior with g = `_PRIOR_SCALE`², and at most one term is present. So a term
+    counts as far as the residuals hint at it, or the data could not have shown it.
     """
     terms, residual = orthogonalised(root, chosen, terms), root[:, -1]
     effects = root[:, :-1] @ terms

@@ -12,7 +12,9 @@ from ...model.places import finite_rows, refined_grid
 from ...model.shape import Shape
 from ...model.terms import Harmonic, Power, Term, monomials
 
+# With several arguments each candidate is a column of the Jacobian, so there are few.
 _MOST_MONOMIALS, _RIDGES = 40, 24
+# A term's prior probability falls with this power of its roughness, the integral of its squared slope.
 _SMOOTHNESS = 1.5
 # The grid goes on past the data, by these shares of their range, for simulations that stray.
 _BEYOND = np.geomspace(0.03, 3.0, 8)
@@ -22,7 +24,10 @@ _NEAR_ZERO = np.geomspace(1e-3, 0.02, 4)
 
 @dataclass(frozen=True, eq=False)
 class OmittedTerms:
-    """`terms` (probe's functions, candidates) are of order one. `odds` sum to 1; `plain` are powers."""
+    """Candidate `terms` (basis functions, candidates) of order one, in the basis `perturbation`.
+
+    `odds` are their prior probabilities, and `plain` marks the low powers.
+    """
 
     perturbation: np.ndarray | Basis
     terms: np.ndarray
@@ -35,7 +40,7 @@ def is_power(term: Term) -> bool:
 
 
 def perturbation_values(perturbation: np.ndarray | Basis, points: np.ndarray) -> np.ndarray:
-    """(points, the probe's functions), for points (count, arguments)."""
+    """(points, basis functions), for points (count, arguments)."""
     table = np.zeros((len(perturbation), len(points)))
     add_perturbation(table, perturbation, points, np.ones(len(points)))
     return table.T
@@ -54,6 +59,7 @@ def folded(shape: Shape, points: np.ndarray) -> np.ndarray:
 
 
 def omitted_terms_of(shape: Shape, samples: np.ndarray) -> OmittedTerms | None:
+    """The curve's dictionary with a prior on it; None if its form is fixed or an argument is constant."""
     samples = finite_rows(samples)
     if not shape.record.grows or not len(samples) or not np.ptp(samples, axis=0).all():
         return None
@@ -73,7 +79,7 @@ def omitted_terms_of(shape: Shape, samples: np.ndarray) -> OmittedTerms | None:
     table = np.hstack(terms)
     within = table[len(_BEYOND) : -len(_BEYOND)]
     table = table / np.maximum(np.abs(within).max(axis=0), 1)
-    # A broad term is likelier than a narrow one. A line's roughness is 1.
+    # A broad term is more probable than a narrow one. A line's roughness is 1.
     rises = np.diff(within, axis=0) / np.maximum(np.ptp(within, axis=0), 1e-300)
     roughness = np.maximum(width / np.diff(inner) @ rises**2, 1)
     odds = np.repeat(1 / counts, counts) / roughness**_SMOOTHNESS

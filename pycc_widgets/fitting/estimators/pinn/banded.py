@@ -11,7 +11,11 @@ from ...solvers.problem import NormalEquations
 
 @dataclass(frozen=True, eq=False)
 class PenalisedEquations(NormalEquations):
-    """Heavily weighted equations make each weight stiff alone, yet free with the trajectory following."""
+    """Normal equations that are damped by the curvature left after eliminating the trajectory.
+
+    Heavily weighted equations make a weight's own curvature huge, though it moves freely if the trajectory
+    follows.
+    """
 
     @cached_property
     def curvature(self) -> np.ndarray:

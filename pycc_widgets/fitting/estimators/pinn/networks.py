@@ -1,6 +1,6 @@
 """Networks that stand for a run's trajectory: time in, every state out, scaled to order one.
 
-A network's weights lie flat in a state's `nodes`.
+A network's weights lie flat in `Parameters.nodes`.
 """
 
 from __future__ import annotations
@@ -18,7 +18,9 @@ from ...lazy_torch import torch
 from ...prepare.observations import Run
 from ...prepare.setup import Setup
 
+# Four units to 1/ω are 25 a cycle. Up to the usual number, there is also nearly one for each sample.
 _UNITS_PER_TIME_SCALE, _FEWEST_UNITS, _USUAL_UNITS = 4, 30, 800
+# Each jump of an input adds several units, so more than these get no knots of their own.
 _MOST_JUMPS = 500
 
 
@@ -43,7 +45,7 @@ class LocalNetwork:
 
     @classmethod
     def over(cls, setup: Setup, run: Run, units: int | None, fineness: float = 1.0) -> LocalNetwork:
-        """Where an input jumps, the highest derivatives may too."""
+        """Knots for a run. They repeat where an input jumps, so that the highest derivatives may too."""
         orders, (begin, end) = [order for _, order in setup.system.states], run.times[[0, -1]]
         degree = max(orders) + 4
         wanted = max(
@@ -81,7 +83,10 @@ class LocalNetwork:
         return np.unique(self.knots)
 
     def activations(self, times: np.ndarray, order: int) -> Activations:
-        """Units that are a multiple of their width apart never overlap, so one spline evaluates them all."""
+        """The active units and their derivatives up to `order`.
+
+        Units that are a multiple of their width apart never overlap, so one spline evaluates them all.
+        """
         width = self.degree + 1
         first = np.clip(np.searchsorted(self.knots, times, side="right") - width, 0, self.units - width)
         splines = BSpline(self.knots, np.eye(width)[np.arange(self.units) % width], self.degree)
