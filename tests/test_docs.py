@@ -22,6 +22,10 @@ def api(final, **_):
     assert final.scores["holdout"] < 0.04 and final.curves["f1"].record.is_formula
 
 
+def data(study, run, **_):
+    assert run.times[[0, -1]] == approx([3.5, 8]) and study.fit().misfit < 0.05
+
+
 def exploring(study, best, plan, **_):
     assert study.ranking()[0] is best
     assert best.scores["holdout"] < 0.04 and plan.separation > 4
@@ -47,10 +51,10 @@ def verdicts(study, low, high, **_):
 
 def fits(study, **_):
     study.check()
-    assert all(trial.misfit < 0.05 for trial in study.trials)
+    assert study.trials and all(trial.misfit < 0.05 for trial in study.trials)
 
 
-CLAIMS = {claim.__name__: claim for claim in (api, exploring, formulas, pinn, saving, verdicts)}
+CLAIMS = {claim.__name__: claim for claim in (api, data, exploring, formulas, pinn, saving, verdicts)}
 
 
 @pytest.fixture
@@ -60,6 +64,7 @@ def users_files(tmp_path, monkeypatch):
     example.frame().to_csv("run1.csv", index=False)
     example.holdout_frame().to_csv("run2.csv", index=False)
     sheet = example.frame(samples=4001).set_axis(["t", "F", "Position"], axis=1).drop(columns="t")
+    sheet["F"] *= 5**2  # at the manual's rate the clock runs five times faster, so accelerations grow
     sheet.to_excel("lab.xlsx", sheet_name="Run 2", index=False)
 
 

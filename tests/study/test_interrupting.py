@@ -54,16 +54,18 @@ def on_asking(monkeypatch, count, act):
     monkeypatch.setattr(jobs, "threading", SimpleNamespace(Event=Counting, Thread=threading.Thread))
 
 
-@pytest.mark.parametrize("count", [1, 4, 23])
+@pytest.mark.parametrize("moment", range(3))
 @pytest.mark.parametrize("kind", FITS)
-def test_a_stopped_fit_is_kept(kind, count, monkeypatch, tmp_path):
+def test_a_stopped_fit_is_kept(kind, moment, monkeypatch, tmp_path):
     skeleton, sentences, settings = FITS[kind]
+    count = (1, 4, 10 if kind in ("derivative", "lbfgs") else 23)[moment]  # these two end sooner
     study, stops = pw.Study(skeleton, DATA), []
     study.assume(*sentences)
     on_asking(monkeypatch, count, lambda stop: stops.append(stop.set()))
     trial = study.fit(**settings)
     assert study.trials == (trial,)
-    assert trial.status == "stopped" or not stops
+    assert stops, "the fit ended before it was stopped"
+    assert trial.status == "stopped"
     heights = pw.Study.load(study.save(tmp_path / "stopped.pycc")).current.curves["f2"]([0.0, 1.0])
     assert np.isfinite(heights).all()
     assert heights.tolist() == trial.curves["f2"]([0.0, 1.0]).tolist()

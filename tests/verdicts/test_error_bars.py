@@ -42,11 +42,10 @@ def test_correlated_noise_widens_the_errors_to_the_true_scatter(ring_down):
 def test_a_straight_line_matches_the_textbook(seed, count, unit):
     x = np.random.default_rng(seed).uniform(0, 5, count)
     data = noisy(pd.DataFrame({"x": x, "y": 2 * x + 1}), seed, y=0.3) * [1, unit]
-    trial, line = fit("y = a*x + b", data), stats.linregress(data.x, data.y)
-    if not trial.distrusted[0].y.any():
-        reach = stats.t.ppf(0.975, count - 2) * line.stderr
-        assert trial.scalars["a"].interval == approx((line.slope - reach, line.slope + reach), rel=2e-3)
-        assert trial.scalars["b"].stderr == approx(line.intercept_stderr, rel=2e-3)
+    trial, line = fit("y = a*x + b", data, "noise is plain"), stats.linregress(data.x, data.y)
+    reach = stats.t.ppf(0.975, count - 2) * line.stderr
+    assert trial.scalars["a"].interval == approx((line.slope - reach, line.slope + reach), rel=2e-3)
+    assert trial.scalars["b"].stderr == approx(line.intercept_stderr, rel=2e-3)
 
 
 def test_noise_that_grows_with_the_signal_is_allowed_for():
