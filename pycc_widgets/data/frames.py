@@ -2,7 +2,7 @@
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from ..errors import DataError
 
@@ -29,6 +29,16 @@ def regular(source: pd.DataFrame) -> pd.DataFrame:
 
 def add_note(frame: pd.DataFrame, note: str) -> None:
     frame.attrs["notes"] = (*frame.attrs.get("notes", ()), note)
+
+
+def spans(places: ArrayLike, noun: str, most: int = 6) -> str:
+    """Ascending whole numbers as in "rows 3, 7 to 9"."""
+    numbers = np.asarray(places)
+    breaks = np.flatnonzero(np.diff(numbers) > 1)
+    firsts, lasts = numbers[np.r_[0, breaks + 1]][:most], numbers[np.r_[breaks, -1]][:most]
+    parts = [f"{a}" if a == b else f"{a} to {b}" for a, b in zip(firsts, lasts, strict=True)]
+    rest = np.count_nonzero(numbers > lasts[-1])
+    return f"{noun}{'s' * (len(numbers) > 1)} {', '.join(parts)}" + f" and {rest:,} more" * bool(rest)
 
 
 def seconds(stamps: pd.Series) -> pd.Series:

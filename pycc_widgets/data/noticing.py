@@ -9,16 +9,19 @@ from . import symptoms
 from .labels import time_labels
 from .outliers import spikes
 from .recording import Recording
+from .rounding import even_clock, favoured
 from .splitting import numbered_groups
 
 # Below this, no interpolation between samples can be trusted.
 _FEWEST_SAMPLES_PER_CYCLE = 6
 _MOST_PIECES = 20
+# Stamps within this share of a step from an even clock give the same fit either way.
+_HARMLESS_SHIFT = 0.02
 
 
 @dataclass(frozen=True)
 class Notice:
-    """`kind` is "columns", "restart", "wrap", "spikes", "gap", "blanks", "held" or "coarse".
+    """`kind` is "columns", "restart", "rounded", "wrap", "spikes", "gap", "blanks", "held" or "coarse".
 
     `remedy` says, as on a button, what `apply` does. `times` are the places in question.
     """
@@ -48,11 +51,27 @@ def notices(
         message = f"Time restarts, so this table holds {len(runs)} runs."
         return (Notice("restart", message, f"Split into {len(runs)} runs", recording.runs),)
     names = [name for name in names if recording.column(name)]
-    found = [notice for name in names for notice in _of_signal(recording, name)]
+    found = list(_rounded_stamps(recording))
+    found += [notice for name in names for notice in _of_signal(recording, name)]
     found += _gaps(recording, names)
     if not _is_driven(recording, names, inputs):
         found += _held_start(recording, names)
     return tuple(found)
+
+
+def _rounded_stamps(recording: Recording) -> Iterator[Notice]:
+    """Stamps that could be a rounded even clock, where the signals do not settle it."""
+    if recording.stamps != "auto":
+        return
+    times = recording.times
+    even = even_clock(times)
+    shift, step = np.abs(even - times).max(), np.ptp(times) / max(len(times) - 1, 1)
+    if shift > _HARMLESS_SHIFT * step and favoured(times, even, recording.frame) != "exact":
+        message = (
+            "The time stamps are uneven, and are used as written. They could also be an even clock that was "
+            f"rounded by up to {shift:.2g}. Space them evenly only if the samples were taken that way."
+        )
+        yield Notice("rounded", message, "Space them evenly", lambda: (recording.replace(stamps="rounded"),))
 
 
 def _of_signal(recording: Recording, name: str) -> Iterator[Notice]:

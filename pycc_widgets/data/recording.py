@@ -22,7 +22,7 @@ from .recipe import Recipe, Step
 from .samples import Samples
 
 Source: TypeAlias = "Recording | pd.DataFrame | str | os.PathLike[str]"
-_SETTINGS = ("time", "rate", "columns", "hold", "sigma", "name")
+_SETTINGS = ("time", "rate", "stamps", "columns", "hold", "sigma", "name")
 
 
 class Recording:
@@ -30,7 +30,8 @@ class Recording:
 
     `time` names the time column, or `rate` gives samples per unit of time. `columns` binds skeleton
     names to columns, `hold` says how an input runs between samples ("previous", "linear" or "smooth"),
-    and `sigma` gives known measurement errors, each a number or a column.
+    and `sigma` gives known measurement errors, each a number or a column. `stamps` says whether uneven
+    time stamps are "exact", or "rounded" from an even clock; by default they move only if the signals show it.
     """
 
     def __init__(
@@ -39,6 +40,7 @@ class Recording:
         *,
         time: str | None = None,
         rate: float | None = None,
+        stamps: str = "auto",
         columns: Mapping[str, str] | None = None,
         hold: Mapping[str, str] | None = None,
         sigma: Mapping[str, float | str] | None = None,
@@ -51,8 +53,10 @@ class Recording:
         frame, title = regular(source), str(name or source.attrs.get("name", "data"))
         frame.attrs.pop("read", None)
         naming = Naming.checked(title, frame, columns, hold, sigma)
-        self._samples = Samples(frame, naming, tuple(source.attrs.get("notes", ()))).clocked(time, rate)
-        given = dict(zip(_SETTINGS, (time is not None, rate, columns, hold, sigma, name), strict=True))
+        notes = tuple(source.attrs.get("notes", ()))
+        self._samples = Samples(frame, naming, notes, stamps=stamps).clocked(time, rate)
+        stated = (time is not None, rate, stamps != "auto", columns, hold, sigma, name)
+        given = dict(zip(_SETTINGS, stated, strict=True))
         self._recipe = Recipe.of(source, title).then(self._change([key for key in given if given[key]]))
 
     @property
@@ -72,7 +76,7 @@ class Recording:
     @property
     def notes(self) -> tuple[str, ...]:
         """What was done to the data, a sentence each."""
-        return self._samples.notes
+        return self._samples.notes + self._samples.moves
 
     @property
     def recipe(self) -> Recipe:
@@ -95,6 +99,10 @@ class Recording:
     @property
     def rate(self) -> float | None:
         return self._samples.rate
+
+    @property
+    def stamps(self) -> str:
+        return self._samples.stamps
 
     @property
     def time_column(self) -> str | None:
@@ -189,18 +197,20 @@ class Recording:
         new: dict[str, Any] = (
             old | (dict.fromkeys(("time", "rate")) if changes.keys() & {"time", "rate"} else {}) | changes
         )
-        is_same_clock = (new["time"], new["rate"]) == (old["time"], old["rate"]) and self.has_time
+        is_same_clock = all(new[key] == old[key] for key in ("time", "rate", "stamps")) and self.has_time
         if "source" in changes:
             other = Recording(**new)
             keeps_place = is_same_clock and self.rate and len(other) == len(self)  # as a crop does
-            times, notes = (self if keeps_place else other)._samples.times, self.notes + other.notes
+            times = (self if keeps_place else other)._samples.times
+            notes = samples.notes + other._samples.notes
             other._samples = dataclasses.replace(
                 other._samples, times=times, notes=tuple(dict.fromkeys(notes))
             )
             return other
         title = str(new["name"] or self.name)
         naming = Naming.checked(title, samples.frame, new["columns"], new["hold"], new["sigma"])
-        samples = dataclasses.replace(samples, naming=dataclasses.replace(naming, time=old["time"]))
+        naming = dataclasses.replace(naming, time=old["time"])
+        samples = dataclasses.replace(samples, naming=naming, stamps=new["stamps"])
         other = copy.copy(self)
         other._samples = samples if is_same_clock else samples.clocked(new["time"], new["rate"])
         now = other._settings()

@@ -1,6 +1,7 @@
 """A table on its clock. `Recording` presents one, and every edit of a recording is a new one."""
 
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from numbers import Real
 
 import numpy as np
@@ -8,10 +9,11 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from ..errors import DataError
-from .frames import numbers
+from .frames import numbers, spans
 from .labels import time_labels
 from .naming import Naming, listed, positive
-from .stamps import tidy
+from .rounding import STAMPS, even_clock, favoured, is_even
+from .stamps import in_order
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,7 +21,8 @@ class Samples:
     """`times` (n,) is None without a clock, and falls back where a new run starts.
 
     A time column sorts the rows and drops those without a stamp. Until rows are cut out, `whole` keeps
-    the samples as they were before that, so that trying another column loses nothing.
+    the samples as they were before that, so that trying another column loses nothing. `stamps` is one of
+    `STAMPS`; the frame always keeps the stamps as they were written.
     """
 
     frame: pd.DataFrame
@@ -28,19 +31,35 @@ class Samples:
     rate: float | None = None
     times: NDArray[np.float64] | None = None
     whole: "Samples | None" = field(default=None, repr=False)
+    stamps: str = "auto"
 
     @property
     def name(self) -> str:
         return self.naming.owner
 
+    @cached_property
+    def moves(self) -> tuple[str, ...]:
+        """A note on the rows whose time is not their stamp, if there are any."""
+        if self.times is None or self.naming.time is None:
+            return ()
+        shifts = np.abs(self.times - numbers(self.frame[self.naming.time]))
+        if not len(rows := np.flatnonzero(shifts > 0)):
+            return ()
+        return (
+            f"Rounded time stamps were put back on an even grid, moving by up to {shifts[rows].max():.2g} "
+            f'({spans(rows, "row")}). To keep them as written, set stamps to "exact".',
+        )
+
     def unclocked(self) -> "Samples":
         before = self.whole or self
-        return Samples(before.frame, replace(self.naming, time=None), before.notes)
+        return Samples(before.frame, replace(self.naming, time=None), before.notes, stamps=self.stamps)
 
     def clocked(self, time: str | None, rate: float | None) -> "Samples":
         """With neither a column nor a rate, a column that is plainly named as time serves."""
         if time is not None and rate is not None:
             raise DataError("Give either time= (a column) or rate= (samples per unit of time), not both.")
+        if self.stamps not in STAMPS:
+            raise DataError(f"stamps= is {self.stamps!r}; it can be {listed(STAMPS)}.")
         bare = self.unclocked()
         if rate is not None:
             rate = positive(rate, "rate")
@@ -51,11 +70,23 @@ class Samples:
             if len(found) != 1:
                 return bare
         label = found[0] if time is None else bare.naming.label(time)
-        rows, times, notes = tidy(numbers(bare.frame[label]), label)
+        written = numbers(bare.frame[label])
+        runs, notes = in_order(written, label)
+        rows, times = np.concatenate(runs), np.concatenate([bare._times(written, run) for run in runs])
         is_reordered = not np.array_equal(rows, np.arange(len(bare.frame)))
         frame = bare.frame.iloc[rows].reset_index(drop=True) if is_reordered else bare.frame
         notes = tuple(dict.fromkeys(bare.notes + notes))
-        return Samples(frame, replace(bare.naming, time=label), notes, None, times, bare)
+        return Samples(frame, replace(bare.naming, time=label), notes, None, times, bare, self.stamps)
+
+    def _times(self, written: NDArray[np.float64], run: NDArray[np.intp]) -> NDArray[np.float64]:
+        """The times of one run's rows: their stamps, unless those are stated or shown to be rounded."""
+        stamps = written[run]
+        if self.stamps == "exact" or is_even(stamps):
+            return stamps
+        even = even_clock(stamps, is_stated=self.stamps == "rounded")
+        if self.stamps == "rounded" or np.array_equal(even, stamps):
+            return even
+        return even if favoured(stamps, even, self.frame.iloc[run]) == "rounded" else stamps
 
     def run_times(self) -> NDArray[np.float64]:
         """The times (n,) of a single run."""

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from ..errors import DataError
+from .frames import spans
 from .labels import split_unit
 from .samples import Samples
 from .stamps import MOST_RUNS, run_slices
@@ -27,7 +28,10 @@ _RUN_NUMBERS = (
 def at_restarts(samples: Samples) -> list[Samples]:
     if samples.times is None or len(slices := run_slices(samples.times)) == 1:
         return [samples]
-    noted = samples.noting(f"Time restarts in {samples.name}, so it was split into {len(slices)} runs.")
+    where = spans([rows.start for rows in slices[1:]], "row")
+    noted = samples.noting(
+        f"Time restarts in {samples.name} ({where}), so it was split into {len(slices)} runs."
+    )
     return [noted.rows(rows).called(f"run {number}") for number, rows in enumerate(slices, 1)]
 
 
@@ -77,7 +81,7 @@ def side_by_side(samples: Samples, width: int | None) -> list[Samples]:
         kept = [label for label in labels if label in group or label not in {*grouped, *group.values()}]
         frame = table.frame[kept].iloc[: filled[-1] + 1].rename(columns=group)
         naming = samples.naming.moved(frame.columns, stems)
-        part = Samples(frame, naming, table.notes).clocked(naming.time, samples.rate)
+        part = Samples(frame, naming, table.notes, stamps=table.stamps).clocked(naming.time, samples.rate)
         if samples.rate and samples.times is not None:
             part = replace(part, times=samples.times[: len(frame)])
         runs.append(part.called(f"run {number}"))

@@ -22,6 +22,7 @@ def settings_of(samples: Samples) -> dict[str, Any]:
         "time": naming.time,
         "dated": samples.frame.attrs.get("time"),
         "rate": samples.rate,
+        "stamps": samples.stamps,
         "columns": dict(naming.columns),
         "hold": dict(naming.hold),
         "sigma": dict(naming.sigma),
@@ -42,4 +43,5 @@ def restored(frame: pd.DataFrame, times: NDArray[np.float64] | None, settings: M
     is_timed = times is not None and times.shape == (len(frame),) and bool(np.isfinite(times).all())
     if (times is not None and not is_timed) or (time is not None) + (rate is not None) != is_timed:
         raise DataError(f"The stored times of {naming.owner} do not suit its table.")
-    return Samples(frame, replace(naming, time=time), tuple(map(str, settings["notes"])), rate, times)
+    notes, stamps = tuple(map(str, settings["notes"])), str(settings.get("stamps", "auto"))
+    return Samples(frame, replace(naming, time=time), notes, rate, times, stamps=stamps)

@@ -1,8 +1,6 @@
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 from pycc_widgets.data import Recording, as_recordings, split_unit
 from pycc_widgets.errors import DataError
@@ -201,20 +199,7 @@ def test_shuffled_rows_are_not_runs():
 def test_rows_without_a_stamp_are_counted():
     recording = stamped([0, np.nan, 2, np.inf, 4])
     assert recording.values("x").tolist() == [0, 2, 4]
-    assert recording.notes == ("Rows without a time stamp were left out: 2.",)
-
-
-@given(rate=st.sampled_from([7, 30, 60, 128, 610.35]), style=st.sampled_from([".2f", ".3f", ".2e", ".4g"]))
-def test_rounded_stamps_are_restored(rate, style):
-    exact = np.arange(2000) / rate
-    recording = stamped([float(format(time, style)) for time in exact])
-    np.testing.assert_allclose(np.diff(recording.times), 1 / rate, rtol=1e-3)
-    assert "even grid" in recording.notes[0]
-
-
-def test_rounded_stamps_are_restored_on_both_sides_of_a_gap():
-    exact = np.delete(np.arange(900) / 30, slice(400, 450))
-    np.testing.assert_allclose(stamped(exact.round(2)).times, exact, atol=1e-4)
+    assert recording.notes == ("Rows without a time stamp were left out: 2 (rows 1, 3).",)
 
 
 @pytest.mark.parametrize(

@@ -78,7 +78,7 @@ def _afresh(recording: Recording) -> Recipe:
     """A saved study has only the finished table. That will do, unless its clock remembers a crop."""
     bindings = {"columns": recording.columns, "hold": recording.hold, "sigma": recording.errors}
     clock = {"time": recording.time_column, "rate": recording.rate, "name": recording.name}
-    again = Recording(recording.frame, **bindings, **clock)  # type: ignore[arg-type]
+    again = Recording(recording.frame, stamps=recording.stamps, **bindings, **clock)  # type: ignore[arg-type]
     is_same = again.has_time == recording.has_time and (
         not again.has_time or np.array_equal(again.times, recording.times)
     )

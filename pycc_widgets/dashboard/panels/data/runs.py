@@ -6,11 +6,14 @@ import ipywidgets as w
 
 from ....data import Recording
 from ....data.imitating import like_earlier
+from ....data.rounding import is_even
 from ....errors import DataError
 from ... import markup
 from ...entries import number
 from ...panel import Panel, labelled, offer, show
 from ...plots.ticks import rounded
+
+_STAMPS = [("as the signals show", "auto"), ("exact", "exact"), ("rounded", "rounded")]
 
 
 class RunList(Panel):
@@ -26,8 +29,10 @@ class RunList(Panel):
         )
         self._time = self.dropdown("Time is", "The column that holds time", on=self._set_time)
         self._rate = self.field("Rate", "Samples per unit of time", "per second", self._set_rate)
+        tip = "Whether uneven time stamps are exact, or an even clock written with too few digits"
+        self._stamps = self.dropdown("Stamps are", tip, on=self._set_stamps)
         self.box = self.column(self._list, self.row(self._move, remove))
-        self.clock = self.row(self._time, self._rate)
+        self.clock = self.row(self._time, self._rate, self._stamps)
 
     @property
     def runs(self) -> tuple[Recording, ...]:
@@ -86,6 +91,9 @@ class RunList(Panel):
         if (rate := number(self._rate)) is not None:
             self._set_clock(None, rate)
 
+    def _set_stamps(self, stamps: str) -> None:
+        self.exchange(self.chosen, [self.chosen.replace(stamps=stamps)])
+
     def _set_clock(self, time: str | None, rate: float | None) -> None:
         chosen = self.chosen
         self.change_each(
@@ -99,6 +107,8 @@ class RunList(Panel):
         if self.runs and self.changed("clock", run := self.chosen):
             offer(self._time, [("set by a rate", ""), *labelled(run.labels)], run.time_column)
             self._rate.value = f"{run.rate:.12g}" if run.rate else ""
+            offer(self._stamps, _STAMPS, run.stamps)
+            show(self._stamps, run.time_column and not is_even(run.values(run.time_column)))
         self._move.description = "Train on run" if self._place >= len(self.study.data) else "Hold out run"
         show(self._rate, not self._time.value)
         show(self.clock, self.session.system is None or self.session.system.uses_time)
