@@ -31,7 +31,7 @@ class Recording:
     `time` names the time column, or `rate` gives samples per unit of time. `columns` binds skeleton
     names to columns, `hold` says how an input runs between samples ("previous", "linear" or "smooth"),
     and `sigma` gives known measurement errors, each a number or a column. `stamps` says whether uneven
-    time stamps are "exact", or "rounded" from an even clock; by default they move only if the signals show it.
+    time stamps are "exact", or "rounded" from an even clock; by default the signals decide.
     """
 
     def __init__(
@@ -124,7 +124,7 @@ class Recording:
 
     def column(self, name: str) -> str | None:
         """The column that a skeleton name such as `x` or `x'` binds to, if any."""
-        return self._samples.naming.column(name)
+        return self._samples.column(name)
 
     def values(self, name: str) -> NDArray[np.float64]:
         """The samples (n,) of a skeleton name or a column, with NaN for blanks and infinities."""

@@ -65,7 +65,7 @@ def favoured(stamps: Floats, even: Floats, table: pd.DataFrame) -> Literal["exac
     windows = starts[:: len(starts) // _MOST_WINDOWS + 1, None] + np.arange(_WINDOW)
     as_written, as_even = (_residual_maker(times[windows]) for times in (stamps, even))
     verdicts: set[Literal["exact", "rounded"]] = set()
-    for _, column in table.select_dtypes(["floating", "integer"]).items():
+    for _, column in table.select_dtypes("number", exclude="complex").items():
         values = column.to_numpy(float, na_value=np.nan)[windows]
         known = np.isfinite(values).all(axis=1)
         if not known.any():

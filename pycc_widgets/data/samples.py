@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from ..errors import DataError
 from .frames import numbers, spans
-from .labels import time_labels
+from .labels import labels_for, time_labels
 from .naming import Naming, listed, positive
 from .rounding import STAMPS, even_clock, favoured, is_even
 from .stamps import in_order
@@ -49,6 +49,16 @@ class Samples:
             f"Rounded time stamps were put back on an even grid, moving by up to {shifts[rows].max():.2g} "
             f'({spans(rows, "row")}). To keep them as written, set stamps to "exact".',
         )
+
+    def column(self, name: str) -> str | None:
+        """The column of a skeleton name. One that was left out as text must not pass for a constant."""
+        found, unread = self.naming.column(name), self.frame.attrs.get("unread", {})
+        if found is None and (lost := labels_for(name, unread)):
+            raise DataError(
+                f"{name} names a column of {self.name} that was left out as text. {unread[lost[0]]} "
+                f"If {name} is not meant to be that column, give it another name in the skeleton."
+            )
+        return found
 
     def unclocked(self) -> "Samples":
         before = self.whole or self

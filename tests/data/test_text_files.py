@@ -247,3 +247,96 @@ def test_any_text_gives_a_table_or_a_reason(text):
     else:
         assert (frame.dtypes == "float64").all()
         assert len(frame)
+
+
+DAY = 86_400
+
+
+def one_column(label, cells, separator=";", **options):
+    rows = [f"{label}{separator}n", *(f"{cell}{separator}{row}" for row, cell in enumerate(cells.split("|")))]
+    return parse("\n".join(rows), **options)
+
+
+@pytest.mark.parametrize(
+    ("label", "cells", "expected", "note"),
+    [
+        ("R", "470|1k|2.2k|1.5M", [470, 1e3, 2.2e3, 1.5e6], "SI prefixes"),
+        ("I (A)", "900n|1.5u|2m", [9e-7, 1.5e-6, 2e-3], "SI prefixes"),
+        ("x", "12m|15m", [12, 15], 'suffixes="prefix"'),
+        ("pump", "True|FALSE||true", [1, 0, NAN, 1], "1 for true"),
+        ("valve", "off|ON", [0, 1], "1 for true"),
+        ("x", "1|-|#DIV/0!|NaN", [1, NAN, NAN, NAN], "-, #DIV/0! are blanks (lines 3 to 4)"),
+        ("cases", "730|1.460|2.100.000", [730, 1460, 2.1e6], ""),
+        ("Date", "20240228|20240229|20240301", [0, DAY, 2 * DAY], 'time_format="number"'),
+        ("time", "202312312359|202401010001", [0, 120], "read as dates"),
+        ("month", "202312|202401|202402", [0, 31 * DAY, 62 * DAY], "read as dates"),
+        ("month", "Dec 2023|Jan 2024", [0, 31 * DAY], "from Dec 2023"),
+        ("id", "20240228|20240301", [20240228, 20240301], 'time_format="%Y%m%d"'),
+        ("time (ms)", "20240228|20240301", [20240228, 20240301], ""),
+        ("time", "0|15|30|45|60|120", [0, 15, 30, 45, 60, 120], ""),
+        ("time", "59:40.0|59:50.0|00:00.0|00:10.0", [0, 10, 20, 30], "pass the hour (line 4)"),
+        ("time", "00:00.0|20:00.0|20:00.5|20:01.0|00:00.0", [0, 1200, 1200.5, 1201, 0], ""),
+        ("time", "12:58:00|12:59:00|01:00:00", [0, 60, 120], "pass 12:59"),
+        ("time", "1:00:00|4:00:00|12:00:00|1:00:00", [0, 10_800, 39_600, 0], ""),
+        ("time", "00:00:02|00:00:01|00:00:00|23:59:59", [3, 2, 1, 0], "midnight"),
+    ],
+)
+def test_ordinary_columns_give_their_true_numbers(label, cells, expected, note):
+    frame = one_column(label, cells)
+    np.testing.assert_allclose(frame.iloc[:, 0], expected, rtol=1e-15)
+    assert note in " ".join(frame.attrs["notes"])
+
+
+@pytest.mark.parametrize(
+    ("label", "cells", "separator", "options", "expected"),
+    [
+        ("cases", "730|1.463", "\t", {"decimal": ","}, [730, 1463]),
+        ("cases", "4|1.460", ",", {"decimal": ","}, [4, 1460]),
+        ("cases", "1.463|2.120", ";", {"decimal": "."}, [1.463, 2.12]),
+        ("x", "750m|1.2", ",", {"suffixes": "prefix"}, [0.75, 1.2]),
+        ("x", "1.2|750m", ",", {"suffixes": "unit"}, [1.2, 750]),
+        ("U (V)", "750m|800m", ",", {"suffixes": "prefix"}, [0.75, 0.8]),
+        ("U", "750 mV|1.2 V", ",", {"suffixes": "prefix"}, [0.75, 1.2]),
+        ("share", "5%|6", ",", {"suffixes": "unit"}, [5, 6]),
+        ("time", "930|945|1000|1015", ",", {"time_format": "%H%M"}, [0, 900, 1800, 2700]),
+        ("time", "930|945|1000|1015", ",", {"time_format": "number"}, [930, 945, 1000, 1015]),
+        ("time", "95958|95959|100000", ",", {"time_format": "%H%M%S"}, [0, 1, 2]),
+        ("date", "23-03-05|23-03-06", ",", {"time_format": "%y-%m-%d"}, [0, DAY]),
+    ],
+)
+def test_doubtful_columns_are_refused_until_an_option_settles_them(
+    label, cells, separator, options, expected
+):
+    with pytest.raises(DataError, match=f"{min(options)}="):
+        one_column(label, cells, separator)
+    np.testing.assert_allclose(
+        one_column(label, cells, separator, **options).iloc[:, 0], expected, rtol=1e-15
+    )
+
+
+def test_conversions_of_time_can_be_turned_off():
+    assert one_column("date", "20240228|20240301", time_format="number")["date"][1] == 20240301
+    elapsed = one_column("t", "0:30:00|23:30:00|0:30:00", time_format="elapsed")
+    assert elapsed["t (s)"].tolist() == [1800, 84_600, 1800]
+
+
+def test_a_date_in_digits_is_joined_to_its_clock():
+    frame = parse("date,time,x\n20240131,10:00:00,1\n20240202,10:00:01,2\n")
+    same(frame, [[0, 1], [2 * DAY + 1, 2]])
+
+
+def test_the_unit_in_the_cells_overrules_the_header():
+    assert list(parse("t,U (V)\n0,5 mV\n1,6 mV\n")) == ["t", "U (mV)"]
+
+
+def test_a_stated_decimal_mark_never_reads_one_column_in_two_ways():
+    with pytest.raises(DataError, match="Leave decimal= out"):
+        one_column("x", "2.5|2.125", decimal=",")
+
+
+def test_a_column_left_out_as_text_does_not_pass_for_a_constant():
+    run = Recording(parse("t,x,c (mg/L)\n0,1,<0.1\n1,2,<0.1\n2,3,0.4\n"))
+    for each in (run.crop(0, 1), Recording.from_parts(*run.parts())):
+        with pytest.raises(DataError, match=r"Line 2 has '<0\.1'.*missing="):
+            each.column("c")
+    assert (run.column("k"), run.compute("c", "2*x").column("c")) == (None, "c")

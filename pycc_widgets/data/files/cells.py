@@ -15,6 +15,7 @@ _NAMED = (
 )
 _FACTOR = rf"(?:{_PREFIXED}|{_NAMED})(?:\^?-?[1-4]|⁻?[¹²³])?"
 UNIT = rf"(?:1/)?{_FACTOR}(?:[/*·. ]{_FACTOR}){{0,4}}"
+PREFIX = "[pnuµμmkKMG]"
 
 _EXPONENT = r"(?:[eEdD][+-]?\d+)?"
 PLAIN_NUMBER = r"[+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?"
@@ -26,15 +27,16 @@ CLOCK = r"\d+:\d\d(?::\d\d)?(?:[.,]\d+)?(?: ?[AaPp][Mm])?"
 _MONTH = "(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
 _DATE = (
     r"\d{4}[-/.]\d\d?[-/.]\d\d?|\d{4}-\d\d|\d\d?[-/.]\d\d?[-/.]\d\d(?:\d\d)?"
-    rf"|\d\d?[- ]{_MONTH}[- ]\d\d(?:\d\d)?|{_MONTH} \d\d?,? \d{{4}}"
+    rf"|\d\d?[- ]{_MONTH}[- ]\d\d(?:\d\d)?|{_MONTH} \d\d?,? \d{{4}}|{_MONTH}[- ]\d{{4}}"
 )
 _ZONE = r"(?: ?(?:Z|UTC|GMT|[+-]\d\d:?(?:\d\d)?))?"
 STAMP = rf"(?:(?:{_DATE})(?:(?:T|,? +){CLOCK})?|(?:\d+ days )?{CLOCK}){_ZONE}"
 
-VALUE = rf"(?:{POINT_NUMBER}|{COMMA_NUMBER})(?: ?{UNIT})?|{INFINITY}|{STAMP}"
+VALUE = rf"(?:{POINT_NUMBER}|{COMMA_NUMBER})(?: ?{UNIT}|{PREFIX})?|{INFINITY}|{STAMP}"
 # Digits and punctuation that are no value: a number badly written, or cut at the wrong separator.
 GARBLED = r"[-+.,;:|()\s']*\d[-+.,;:|()\s'\deE]*"
 MISSING = r"(?i:[+-]?nan|nat|n/?a|null|none)|-+|\?|#(?:N/A|[A-Z/0]+[!?])"
+TRUE, FALSE = "(?i:true|yes|on|wahr|vrai|verdadero)", "(?i:false|no|off|falsch|faux|falso)"
 COMMENT = r"(?:#+|%+|//)\s*"
 
 _GROUPING_SPACE = re.compile(r"[\xa0\u202f\u2009](?<=\d.)(?=\d{3}(?!\d))")

@@ -4,12 +4,17 @@ import numpy as np
 import pandas as pd
 
 from ...errors import DataError
+from ..frames import spans
 from .cells import CLOCK, matches
+from .serials import ELAPSED
 
-_DAY = pd.Timedelta(days=1)
+_DAY, _HOUR = pd.Timedelta(days=1), pd.Timedelta(hours=1)
+_MINUTES = r"\d+:\d\d(?:[.,]\d+)?"
+# In usual steps: room for a dropped row just where the clock comes round.
+_LONGEST_STEP = 2.5
 _DATE_FORMATS = (
     *("%Y %m %d", "%d %m %Y", "%m %d %Y", "%d %m %y", "%m %d %y"),
-    *("%d %b %Y", "%d %B %Y", "%d %b %y", "%b %d %Y", "%B %d %Y"),
+    *("%d %b %Y", "%d %B %Y", "%d %b %y", "%b %d %Y", "%B %d %Y", "%b %Y", "%B %Y"),
 )
 
 
@@ -18,17 +23,21 @@ def are_clocks(cells: pd.Series) -> bool:
     return bool(matches(cells.iloc[:1], CLOCK).all())
 
 
-def stamps(cells: pd.Series, label: str, time_format: str | None) -> pd.Series:
-    """Written stamps as dates or durations."""
+def stamps(cells: pd.Series, label: str, time_format: str | None) -> tuple[pd.Series, list[str]]:
+    """Written stamps as dates or durations, and a note of where a clock was taken to have come round."""
     parsed: pd.Series
+    notes: list[str] = []
     if time_format and "%" in time_format:
         parsed = pd.to_datetime(cells, format=time_format, errors="coerce", utc=True)
         if are_clocks(cells):
-            parsed = _past_midnight(parsed - parsed.dt.normalize())
+            has_hours = "%H" in time_format or "%I" in time_format
+            parsed, notes = _carried(parsed - parsed.dt.normalize(), label, has_hours)
     elif " days " in cells.iloc[0]:
         parsed = pd.to_timedelta(cells, errors="coerce")
     elif are_clocks(cells):
-        parsed = _past_midnight(_times_of_day(_with_hours(cells, label)))
+        parsed = _times_of_day(_with_hours(cells, label))
+        if time_format != ELAPSED:
+            parsed, notes = _carried(parsed, label, has_hours=not matches(cells, _MINUTES).all())
     elif matches(cells.iloc[:1], r"\d{4}-\d\d(?:[^Mm]*)").all():
         parsed = pd.to_datetime(cells.str.replace(",", "."), format="ISO8601", errors="coerce", utc=True)
     else:
@@ -41,12 +50,12 @@ def stamps(cells: pd.Series, label: str, time_format: str | None) -> pd.Series:
             "not a known way to write a time. Correct it, or give the format, as in "
             'time_format="%d/%m/%Y %H:%M:%S".'
         )
-    return parsed
+    return parsed, notes
 
 
 def _with_hours(clocks: pd.Series, label: str) -> pd.Series:
     """`12:30.5` is minutes and seconds; `12:30` could as well be hours and minutes."""
-    short = matches(clocks, r"\d+:\d\d(?:[.,]\d+)?")
+    short = matches(clocks, _MINUTES)
     if short.all() and not clocks.str.contains("[.,]").any():
         raise DataError(
             f"{clocks.iloc[0]!r} in column {label!r} could be hours and minutes, or minutes and seconds. "
@@ -67,9 +76,30 @@ def _times_of_day(clocks: pd.Series) -> pd.Series:
     return times.mask((half == "pm") & ~afternoon, times + _DAY / 2)
 
 
-def _past_midnight(times: pd.Series) -> pd.Series:
-    """A clock that falls back by more than half a day has passed midnight."""
-    return times + pd.to_timedelta((times.diff() < -_DAY / 2).cumsum(), unit="D")
+def _carried(times: pd.Series, label: str, has_hours: bool) -> tuple[pd.Series, list[str]]:
+    """With a turn of the clock added wherever it comes round: an hour, twelve hours or a day.
+
+    A fall of over half a day is a night. A shorter turn must make the fall into a step like the others;
+    otherwise a new run starts there.
+    """
+    turns = {} if has_hours else {"the hour": _HOUR}
+    if has_hours and times.between(_HOUR, 13 * _HOUR, inclusive="left").all():
+        turns["12:59"] = _DAY / 2
+    for name, turn in (turns | {"midnight": _DAY}).items():
+        direction = -1 if ((times.diff() / turn) % 1).median() > 0.5 else 1  # newest first
+        steps = direction * times.diff()
+        rounds = steps < -turn / 2
+        if turn < _DAY:
+            rounds &= steps + turn <= _LONGEST_STEP * steps[steps > 0 * turn].quantile(0.9)
+        if has_hours and turn < _DAY:
+            rounds &= times != times.iloc[0]  # a schedule of hours, begun again
+        if rounds.any() and times.max() - times.min() < turn:
+            note = (
+                f"The clock in {label!r} was taken to pass {name} ({spans(times.index[rounds], 'line')}). "
+                f'If new runs start there, give time_format="{ELAPSED}".'
+            )
+            return times + direction * rounds.cumsum() * turn, [note]
+    return times, []
 
 
 def _dates(cells: pd.Series, label: str) -> pd.Series:
@@ -80,9 +110,17 @@ def _dates(cells: pd.Series, label: str) -> pd.Series:
     formats = [each for each in _DATE_FORMATS if not (dotted and each.startswith("%m"))]
     readings = [pd.to_datetime(spaced, format=each, errors="coerce") for each in formats]
     complete = [dates for dates in readings if dates.notna().all()]
+    # 24-01-30, 24-01-31 are days in a row, or else the same day in two years.
+    year_first = pd.to_datetime(spaced, format="%y %m %d", errors="coerce")
+    if year_first.notna().all() and all(_span(year_first) < _span(each) for each in complete):
+        readings, complete = [*readings, year_first], [*complete, year_first]
     if any(not np.array_equal(dates.diff()[1:], complete[0].diff()[1:]) for dates in complete):
         raise DataError(
-            f"The dates in column {label!r}, such as {written[-1]!r}, could have the day or the month first. "
-            'Give their format, as in time_format="%d/%m/%Y" or time_format="%m/%d/%Y %H:%M:%S".'
+            f"The dates in column {label!r}, such as {written[-1]!r}, could have the day, month or year "
+            'first. Give their format, as in time_format="%d/%m/%Y" or time_format="%m/%d/%Y %H:%M:%S".'
         )
     return max(readings, key=pd.Series.count).iloc[rows].set_axis(cells.index)
+
+
+def _span(dates: pd.Series) -> pd.Timedelta:
+    return dates.max() - dates.min()

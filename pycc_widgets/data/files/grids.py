@@ -23,7 +23,8 @@ _DATED_CELL = re.compile(rf"{STAMP}(?!\S)|\S+")
 _is_value, _is_garbled = re.compile(VALUE).fullmatch, re.compile(GARBLED).fullmatch
 
 
-def text_grid(content: bytes, options: ReadOptions) -> pd.DataFrame:
+def text_grid(content: bytes, options: ReadOptions) -> tuple[pd.DataFrame, str]:
+    """The cells, and the character that separated them."""
     if options.lines == (1, None):
         check_shape(content.count(b"\n"))  # before any costly work
     if options.encoding:
@@ -35,7 +36,7 @@ def text_grid(content: bytes, options: ReadOptions) -> pd.DataFrame:
         raise DataError("It is empty.")
     check_shape(len(lines))
     sample = [line[:10_000] for line in lines[:: len(lines) // _SAMPLED_LINES + 1] if line.strip()]
-    separator = options.separator or _separator(sample, lines)
+    separator = written_with = options.separator or _separator(sample, lines)
     if separator == " ":
         lines, separator = _tabbed(lines, sample, options.lines[0]), "\t"
     width = max(line.count(separator) for line in lines) + 1
@@ -52,7 +53,7 @@ def text_grid(content: bytes, options: ReadOptions) -> pd.DataFrame:
     grid.index += options.lines[0] - 1
     if len(grid) < len(lines):
         _refuse_swallowed_rows(grid, separator)
-    return grid.apply(lambda column: column.str.strip())
+    return grid.apply(lambda column: column.str.strip()), written_with
 
 
 def sheet_grid(book: pd.ExcelFile, options: ReadOptions) -> pd.DataFrame:

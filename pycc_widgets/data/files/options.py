@@ -23,10 +23,13 @@ class ReadOptions:
     lines: tuple[int, int | None] = (1, None)
     missing: Sequence[str | float] = ()
     labels: str | None = None
+    suffixes: str | None = None
 
     def __post_init__(self) -> None:
         if self.decimal not in (None, ".", ","):
             raise DataError(f'decimal= is "." or ",", not {self.decimal!r}.')
+        if self.suffixes not in (None, "prefix", "unit"):
+            raise DataError(f'suffixes= is "prefix" or "unit", not {self.suffixes!r}.')
         if self.separator is not None and not (isinstance(self.separator, str) and len(self.separator) == 1):
             raise DataError(f'separator= is one character, such as ";" or " ", not {self.separator!r}.')
         if isinstance(self.missing, str) or not isinstance(self.missing, Sequence):

@@ -3,6 +3,7 @@
 import io
 import os
 import zipfile
+from contextlib import suppress
 from dataclasses import fields
 from pathlib import Path
 from typing import Any
@@ -11,7 +12,7 @@ import pandas as pd
 
 from ...errors import DataError
 from ...folder import confined, permitted
-from ..frames import add_note, regular
+from ..frames import add_note, numbers, regular
 from ..recipe import mark_as_read
 from .arrays import numpy_table
 from .grids import sheet_grid, text_grid
@@ -39,10 +40,12 @@ def read(path: str | os.PathLike[str], **options: Any) -> pd.DataFrame:
     sheet: a workbook's sheet, by name or by position from 0.
     separator, decimal, encoding: as in ";", "," and "cp1251". A separator of " " is any run of spaces.
     time_format: how dates or clock times are written, as in "%d/%m/%Y %H:%M". "serial" is a
-        spreadsheet's count of days, and "number" keeps a column that only looks like one.
+        spreadsheet's count of days, and "number" keeps a column that only looks like one. "elapsed" takes
+        clock times for durations, which keep their zero and never pass midnight.
     lines: the first and last line to read, counted from 1, as in (5, 900) or (5, None).
     missing: cells that stand for a blank, as in ["OVER", -999].
     labels: a column of text that tells runs apart. It is kept, with the numbers 1, 2, … for its texts.
+    suffixes: whether letters after the numbers, as in 900m, are an SI "prefix" or the column's "unit".
     """
     if not isinstance(path, str | os.PathLike):
         raise DataError(f"read takes the path of a file, not {type(path).__name__}.")
@@ -104,7 +107,8 @@ def _table(content: bytes, suffix: str, options: ReadOptions) -> pd.DataFrame:
         stored = ParquetFile(io.BytesIO(content))
         check_shape(stored.metadata.num_rows, stored.metadata.num_columns)
         return _real_columns(stored.read().to_pandas(), options.labels)
-    return table(text_grid(content, options), options)
+    grid, separator = text_grid(content, options)
+    return table(grid, options, separator)
 
 
 def _sheet_table(content: bytes, options: ReadOptions) -> pd.DataFrame:
@@ -125,6 +129,9 @@ def _real_columns(stored: pd.DataFrame, labels: str | None = None) -> pd.DataFra
     if labels:
         frame[labels], note = numbered_labels(labels, frame.select_dtypes(exclude="number"))
         add_note(frame, note)
+    for label in frame.columns[[kind.kind == "O" for kind in frame.dtypes]]:
+        with suppress(DataError):  # decimals, numbers kept as text, and truth values with blanks
+            frame[label] = numbers(frame[label])
     others = [label for label in frame.columns if frame[label].dtype.kind not in "biuf"]
     if len(others) == frame.shape[1]:
         raise DataError("It has no columns of numbers.")

@@ -11,7 +11,7 @@ from ..frames import add_note
 from ..labels import split_unit, time_labels
 from ..stamps import usual_step
 
-SERIAL, NUMBER = "serial", "number"
+SERIAL, NUMBER, ELAPSED = "serial", "number", "elapsed"
 
 _EPOCH, _DAY = pd.Timestamp("1899-12-30"), 86_400
 _FROM_1970_TO_2100 = (25_569, 73_051)

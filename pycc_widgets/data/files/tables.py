@@ -5,16 +5,18 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from ...errors import DataError
-from ..frames import seconds
-from ..labels import split_unit
-from . import clocks, numerals
+from ..frames import seconds, spans
+from ..labels import split_unit, time_labels
+from . import clocks, compact, numerals, suffixes
 from .block import Block, Mask
-from .cells import STAMP, VALUE, matches
-from .header import column_labels, distinct, labelled
+from .cells import FALSE, MISSING, STAMP, TRUE, VALUE, matches
+from .header import column_labels, distinct
 from .options import ReadOptions
+from .serials import ELAPSED
 
 
-def table(grid: pd.DataFrame, options: ReadOptions) -> pd.DataFrame:
+def table(grid: pd.DataFrame, options: ReadOptions, separator: str = "") -> pd.DataFrame:
+    """`attrs["unread"]` has, for each column that was left out, what is wrong with it."""
     block = Block.of(grid, options)
     names = column_labels(block)
     numeric = _numeric_columns(block, names)
@@ -24,16 +26,29 @@ def table(grid: pd.DataFrame, options: ReadOptions) -> pd.DataFrame:
     _check_widths(block, names, rows)
     labels = distinct([name or f"column {position}" for position, name in enumerate(names, 1)])
     written = (block.values | block.words) & rows[:, None]
-    cells = {labels[each]: grid.iloc[written[:, each], each] for each in np.flatnonzero(numeric).tolist()}
-    frame = _converted(cells, grid.index[rows], options)
+    cells, unread, notes, text_columns = {}, {}, [], np.zeros_like(numeric)
+    for position, label in enumerate(labels):
+        column = grid.iloc[written[:, position], position]
+        if numeric[position]:
+            cells[label] = column
+        elif len(column) and label != options.labels and matches(column, f"{TRUE}|{FALSE}").all():
+            cells[label] = column.mask(matches(column, TRUE), "1").mask(matches(column, FALSE), "0")
+            notes.append(f"The words in {label!r} were read as 1 for true and 0 for false.")
+        elif len(column):
+            text_columns[position] = True
+            words = column[~matches(column, VALUE)]
+            if len(words) and names[position] and label != options.labels:
+                unread[label] = numerals.no_number(words, label)
+    frame = _converted(cells, grid.index[rows], options, separator)
+    frame.attrs |= {"unread": unread} if unread else {}
 
-    notes = []
+    kept = np.flatnonzero([label in cells for label in labels])
+    notes += _blank_marks(grid.iloc[block.missing[:, kept].any(axis=1) & rows, kept], options)
     text_rows[: block.start] = block.clean[: block.start]
     if text_rows.any():
         notes.append(f"Lines that are not rows of the table were left out: {_some(grid.index[text_rows])}.")
     if block.start and not any(names):
         notes.append("No line above the numbers has a name for each column, so they are numbered.")
-    text_columns = ~numeric & written.any(axis=0)
     if options.labels:
         texts = grid.loc[rows, text_columns].set_axis(pd.Index(labels)[text_columns], axis=1)
         frame[options.labels], note = numbered_labels(options.labels, texts.replace("", None))
@@ -57,6 +72,17 @@ def numbered_labels(label: str, texts: pd.DataFrame) -> tuple[NDArray[np.float64
     places, marks = pd.factorize(texts[label])
     key = pd.Index([f"{number} for {str(mark)[:40]}" for number, mark in enumerate(marks, 1)])
     return np.where(places < 0, np.nan, places + 1.0), f"Column {label!r} holds {_some(key)}."
+
+
+def _blank_marks(cells: pd.DataFrame, options: ReadOptions) -> list[str]:
+    """A note on the cells that became blanks without saying NaN, or being listed in `missing=`."""
+    marks = pd.concat([column[matches(column, MISSING)] for _, column in cells.items()])
+    marks = marks[~matches(marks, "(?i:[+-]?nan)") & ~marks.isin(options.missing)]
+    if marks.empty:
+        return []
+    return [
+        f"Cells with {_some(pd.Index(marks.unique()))} are blanks ({spans(np.unique(marks.index), 'line')})."
+    ]
 
 
 def _numeric_columns(block: Block, names: list[str]) -> Mask:
@@ -90,29 +116,44 @@ def _check_widths(block: Block, names: list[str], rows: Mask) -> None:
         )
 
 
-def _converted(cells: dict[str, pd.Series], lines: pd.Index, options: ReadOptions) -> pd.DataFrame:
+def _converted(
+    cells: dict[str, pd.Series], lines: pd.Index, options: ReadOptions, separator: str
+) -> pd.DataFrame:
     """Each column's cells, indexed by line, as floats."""
-    frame, notes, time = {}, [], None
+    spelled, notes = compact.spelled_out(cells, options.time_format)
+    frame, time, cells = {}, None, cells | spelled
+    time_format = None if spelled and compact.is_compact(options.time_format) else options.time_format
     dated = [label for label, column in cells.items() if _are_stamps(column)]
+    if not dated and "%" in (time_format or ""):  # such as 31.01, which also reads as a number
+        dated = [label for label in time_labels(cells) if len(cells[label])]
     days = [label for label in dated if not cells[label].str.contains(":").any()]
     hours = [label for label in dated if clocks.are_clocks(cells[label])]
     if len(days) == len(hours) == 1:
         day = cells.pop(days[0]).reindex(lines).ffill().bfill()
         cells[hours[0]] = day[cells[hours[0]].index] + " " + cells[hours[0]]
         notes.append(f"The dates in {days[0]!r} were joined to the times in {hours[0]!r}.")
-    bare = {label: numerals.without_unit(column) for label, column in cells.items() if len(column)}
-    marks = numerals.decimal_marks(column for label, (column, _) in bare.items() if label not in dated)
+    bare = {
+        label: suffixes.stripped(column, label, options.suffixes)
+        for label, column in cells.items()
+        if len(column) and label not in dated
+    }
+    marks = numerals.decimal_marks(each.cells for each in bare.values())
     for label, column in cells.items():
         if label in dated:
-            stamps, name = clocks.stamps(column, label, options.time_format), f"{split_unit(label)[0]} (s)"
-            frame[name], time = seconds(stamps - stamps.min()), time or name
-            notes.append(f"{name!r} counts seconds from {column.iloc[int(stamps.argmin())]}.")
+            (stamps, turns), name = clocks.stamps(column, label, time_format), f"{split_unit(label)[0]} (s)"
+            name = label if name in cells else name
+            if time_format == ELAPSED and stamps.dtype.kind == "m":
+                frame[name] = seconds(stamps)
+            else:
+                frame[name], time = seconds(stamps - stamps.min()), time or name
+                notes += [f"{name!r} counts seconds from {column.iloc[int(stamps.argmin())]}.", *turns]
         elif column.empty:
             frame[label] = pd.Series(dtype=float)
         else:
-            column, unit = bare[label]
-            name = labelled(label, unit)
-            frame[label if name in cells else name] = numerals.numbers(column, label, options.decimal, marks)
+            each = bare[label]
+            values, doubts = numerals.numbers(each.cells, label, options.decimal, marks, separator)
+            frame[label if each.label in cells else each.label] = each.scaled(values)
+            notes += [*each.notes, *doubts]
     converted = pd.DataFrame(frame, index=lines).reset_index(drop=True)
     converted.attrs = {"notes": notes} | ({"time": time} if time else {})
     return converted

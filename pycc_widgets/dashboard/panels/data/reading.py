@@ -22,6 +22,7 @@ _OPTIONS = {
     "lines": "The first and last line to read, such as 12, 900; or only the first",
     "missing": "Words or numbers that stand for a blank, such as OVER; -999",
     "labels": "A column of text that tells runs apart",
+    "suffixes": "prefix if the m in 900m is a thousandth, or unit if it is metres",
 }
 _TITLE = "Reading options"
 
