@@ -1,5 +1,6 @@
 """Files and recordings: from what an instrument saved to samples on a clock."""
 
+from .common_units import in_common_units
 from .files.reading import SUFFIXES, read, read_bytes
 from .labels import split_unit
 from .naming import HOLDS
@@ -13,6 +14,7 @@ __all__ = [
     "Notice",
     "Recording",
     "as_recordings",
+    "in_common_units",
     "notices",
     "read",
     "read_bytes",

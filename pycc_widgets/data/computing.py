@@ -1,4 +1,4 @@
-"""Columns made from other columns: by a formula, or by mending an angle or spikes."""
+"""Columns made from other columns: by a formula, in another unit, or by mending an angle or spikes."""
 
 import math
 import re
@@ -11,11 +11,12 @@ from ..errors import DataError, TextError
 from ..model.backends import NUMPY
 from ..model.expression import Name, calls, evaluate, names
 from ..model.parsing import parse_expression
-from .frames import numbers
+from .frames import numbers, spans
 from .labels import labels_for, primed, split_unit
 from .naming import listed, positive
 from .outliers import spikes
 from .samples import Samples
+from .units import conversion
 
 _LONGEST_LABEL = 100
 
@@ -44,6 +45,34 @@ def computed(samples: Samples, label: str, formula: str) -> Samples:
     return result.clocked(label, None) if name == "t" or label == result.naming.time else result
 
 
+def converted(samples: Samples, label: str, unit: str) -> Samples:
+    """A column in another unit. Its stated errors are differences, so they take the scale but no offset."""
+    naming = samples.naming
+    is_dated = label == samples.frame.attrs.get("time")
+    if not (old := "s" if is_dated else split_unit(label)[1]):
+        raise DataError(
+            f"Column {label!r} states no unit to convert from. Give it one, as in '{label} (mm)'."
+        )
+    scale, offset = conversion(old, unit)
+    offset = 0.0 if label in naming.sigma.values() else offset
+    own = {key: error for key, error in naming.sigma.items() if label in (key, naming.column(key))}
+    scaled = {key: error * scale for key, error in own.items() if not isinstance(error, str)}
+    result = replace(samples, naming=replace(naming, sigma={**naming.sigma, **scaled}))
+    for column in {error for error in own.values() if isinstance(error, str)} - {label}:
+        if not split_unit(column)[1]:
+            result = result.renamed({column: (column := f"{column} ({old})")})
+        if split_unit(column)[1] != unit:
+            result = converted(result, column, unit)
+    new = f"{split_unit(label)[0]} ({unit})"
+    result = result.with_column(label, numbers(samples.frame[label]) * scale + offset).renamed({label: new})
+    if label == naming.time and samples.times is not None:
+        result = replace(result, times=samples.times * scale + offset)
+    if is_dated:  # it is no longer in seconds
+        del result.frame.attrs["time"]
+    shift = f", plus {offset:.6g}" * bool(offset)
+    return result.noting(f"{label} in {samples.name} was converted to {unit}: times {scale:.6g}{shift}.")
+
+
 def unwrapped(samples: Samples, name: str, period: float | None) -> Samples:
     label = samples.naming.find(name)
     angles = numbers(samples.frame[label])
@@ -52,7 +81,10 @@ def unwrapped(samples: Samples, name: str, period: float | None) -> Samples:
         in_degrees = np.abs(np.diff(angles[known])).max(initial=0) > 180
         period = 360.0 if in_degrees or split_unit(label)[1].lower().startswith(("°", "deg")) else math.tau
     angles[known] = np.unwrap(angles[known], period=positive(period, "period"))
-    return samples.with_column(label, angles).noting(f"Jumps of {period:.4g} were taken out of {name}.")
+    turns = np.round((angles - numbers(samples.frame[label]))[known] / period)
+    jumps = np.flatnonzero(known)[1:][np.diff(turns) != 0]
+    note = f"Jumps of {period:.4g} were taken out of {name} ({spans(jumps, 'row')})."
+    return samples.with_column(label, angles).noting(note)
 
 
 def despiked(samples: Samples, name: str) -> Samples:
@@ -60,7 +92,9 @@ def despiked(samples: Samples, name: str) -> Samples:
     values = numbers(samples.frame[label])
     found = spikes(samples.run_times(), values)
     blanked = samples.with_column(label, np.where(found, np.nan, values))
-    return blanked.noting(f"Spikes in {name} were blanked: {found.sum():,}.")
+    return blanked.noting(
+        f"Spikes in {name} were blanked: {found.sum():,} ({spans(np.flatnonzero(found), 'row')})."
+    )
 
 
 def _values(samples: Samples, formula: str) -> NDArray[np.float64]:

@@ -33,7 +33,8 @@ def add_note(frame: pd.DataFrame, note: str) -> None:
 
 def spans(places: ArrayLike, noun: str, most: int = 6) -> str:
     """Ascending whole numbers as in "rows 3, 7 to 9"."""
-    numbers = np.asarray(places)
+    if not len(numbers := np.asarray(places)):
+        return f"no {noun}s"
     breaks = np.flatnonzero(np.diff(numbers) > 1)
     firsts, lasts = numbers[np.r_[0, breaks + 1]][:most], numbers[np.r_[breaks, -1]][:most]
     parts = [f"{a}" if a == b else f"{a} to {b}" for a, b in zip(firsts, lasts, strict=True)]

@@ -1,9 +1,9 @@
-"""Another file from the same instrument, set up as the earlier ones were."""
+"""A table set up as an earlier one was: another from the same instrument, or the same one read again."""
 
 from collections.abc import Iterable
 from contextlib import suppress
 
-from ..errors import PyccError
+from ..errors import DataError, PyccError
 from .recording import Recording
 
 
@@ -17,6 +17,18 @@ def like_earlier(recording: Recording, earlier: Iterable[Recording], *, with_for
     return recording
 
 
+def remade(run: Recording, table: Recording) -> Recording:
+    """What the steps that made `run` make of another reading of its table."""
+    for step in run.recipe.steps:
+        made = getattr(table, step.name)(*step.arguments, **step.keywords)  # `Step` admits only our methods
+        for index in step.pick:
+            if index >= len(made):
+                raise DataError(f"{table.name} no longer splits as it did.")
+            made = made[index]
+        table = made
+    return table
+
+
 def _with_formulas(recording: Recording, model: Recording) -> Recording:
     """A formula may rely on the clock and bindings of its moment, so those are repeated in turn."""
     for step in model.recipe.steps:
@@ -26,6 +38,6 @@ def _with_formulas(recording: Recording, model: Recording) -> Recording:
             recording = recording.rename(*step.arguments)
         elif step.name == "replace":
             recording = recording.replace(
-                **{key: value for key, value in step.keywords.items() if key != "name"}
+                **{key: value for key, value in step.keywords.items() if key not in ("name", "stamps")}
             )
     return recording

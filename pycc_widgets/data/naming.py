@@ -91,8 +91,13 @@ class Naming:
                 name: value for name, value in moved.items() if value in labels or isinstance(value, float)
             }
 
+        # An error may be filed under its column's label rather than a skeleton name.
+        sigma = {
+            renamed[key] if key in renamed and split_unit(key)[1] else key: self.sigma[key]
+            for key in self.sigma
+        }
         time = followed({"t": self.time}).get("t")
-        return Naming(self.owner, labels, followed(self.columns), self.hold, followed(self.sigma), time)
+        return Naming(self.owner, labels, followed(self.columns), self.hold, followed(sigma), time)
 
 
 def positive(value: object, what: str) -> float:

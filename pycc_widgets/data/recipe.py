@@ -14,7 +14,18 @@ import pandas as pd
 from ..errors import DataError
 
 _EXAMPLES = ("load", "mystery")
-_METHODS = ("crop", "split", "runs", "side_by_side", "unwrap", "despike", "compute", "rename", "replace")
+_METHODS = (
+    "crop",
+    "split",
+    "runs",
+    "side_by_side",
+    "unwrap",
+    "despike",
+    "compute",
+    "convert",
+    "rename",
+    "replace",
+)
 _CLOCK = {"time", "rate"}
 _RUNS_OF_AN_EXAMPLE = ("data[0]", "holdout[0]")
 

@@ -181,6 +181,13 @@ class Recording:
         label, new = self._samples.naming.label(label), str(new)
         return self._after(self._samples.renamed({label: new}), Step("rename", (label, new)))
 
+    def convert(self, name: str, unit: str) -> "Recording":
+        """With a column, and its stated errors, in another unit, as in `convert("x", "m")`."""
+        label = name if name in self.labels else self._samples.naming.find(name)
+        return self._after(
+            computing.converted(self._samples, label, str(unit)), Step("convert", (label, str(unit)))
+        )
+
     def unwrap(self, name: str, period: float | None = None) -> "Recording":
         """With the jumps of a whole turn taken out of an angle. A turn is 2π or 360, as the data show."""
         return self._after(computing.unwrapped(self._samples, name, period), Step("unwrap", (name, period)))

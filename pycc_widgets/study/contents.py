@@ -8,9 +8,10 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
-from ..data import Recording
+from ..data import Recording, in_common_units
 from ..errors import PyccError
 from ..formulas import Candidate
+from ..model.expression import names
 from ..model.sentences import Hypothesis
 from ..model.skeleton import Equation, parse_skeleton
 from ..model.system import System
@@ -37,6 +38,12 @@ class Draft:
     @cached_property
     def system(self) -> System:
         return system_of(self.equations, self.data, self.stated)
+
+    def in_common_units(self, *, strict: bool = False) -> "Draft":
+        """With every run in the units of the first. If `strict`, a run that cannot be is refused."""
+        used = [name.key for name in names(*(equation.residual for equation in self.equations))]
+        runs, count = in_common_units(self.data + self.holdout, used, strict=strict), len(self.data)
+        return replace(self, data=runs[:count], holdout=runs[count:])
 
 
 @dataclass(frozen=True, eq=False)

@@ -22,7 +22,7 @@ class Keeping:
     """`path` is where it was last saved or loaded from. `edition` counts how often it was replaced whole."""
 
     def __init__(self, draft: Draft) -> None:
-        self._contents = self._saved = Contents(draft)
+        self._contents = self._saved = Contents(draft.in_common_units())
         self._edits, self._lock = Edits(lambda: self._draft), threading.RLock()
         self._autosave: Autosave | None = None
         self.path: Path | None = None
@@ -170,7 +170,7 @@ class Keeping:
 
     def _edit(self, **changes: Any) -> None:
         with self._lock, self._edits.step(joins_typing=False):
-            self._change(draft=replace(self._draft, **changes))
+            self._change(draft=replace(self._draft, **changes).in_common_units())
 
     def _adopt(self, draft: Draft) -> None:
         with self._lock, self._edits.step(joins_typing=False):

@@ -167,6 +167,7 @@ class Study(Keeping, Advising):
         system, hypotheses = self.system, self._applying(self._stated)
         check_near_misses(system, self.data, {h.subject for h in hypotheses if not isinstance(h, Trait)})
         reduce_hypotheses(system, hypotheses)
+        self._draft.in_common_units(strict=True)
 
     def request(self, method: str = "auto", seed: int = 0, device: str = "cpu", **expert: Any) -> Request:
         """A checked snapshot of the study. `expert` takes the other fields of `FitSettings`."""
@@ -175,7 +176,8 @@ class Study(Keeping, Advising):
             raise PyccError(f"A fit has no setting {name!r}, and needs none. It takes: {', '.join(known)}.")
         settings = FitSettings(method, seed, device, **expert)
         self.check()
-        return Request(self.skeleton, self.hypotheses, self.data, self.holdout, self.truth, settings)
+        draft = self._draft.in_common_units()  # a saved study opens with its runs as they were
+        return Request(self.skeleton, self.hypotheses, draft.data, draft.holdout, self.truth, settings)
 
     def start(
         self, method: str = "auto", seed: int = 0, device: str = "cpu", **expert: Any

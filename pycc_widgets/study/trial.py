@@ -11,12 +11,14 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from ..data import Recording, as_recordings
+from ..data import Recording, as_recordings, in_common_units
 from ..data.recording import Source
 from ..display import listing, table
 from ..errors import PyccError
 from ..fitting import Fit, FitSettings
 from ..fitting import notes as kinds
+from ..model.expression import names
+from ..model.skeleton import parse_skeleton
 from ..verdicts import Verdict, assess
 from ..verdicts.verdict import judged
 from .job import Job
@@ -256,6 +258,11 @@ class Trial:
             raise PyccError(
                 f"These data hold {len(recordings)} runs. Simulate one at a time: Recording(...).runs()."
             )
+        if data is not None:
+            used = names(*(equation.residual for equation in parse_skeleton(self.skeleton)))
+            recordings = in_common_units(self.data + recordings, [name.key for name in used], strict=True)[
+                -1:
+            ]
         return replay(self.fit, recordings[0], window, solver)
 
     def with_constants(self, values: Mapping[str, float]) -> "Trial":

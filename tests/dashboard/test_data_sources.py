@@ -101,6 +101,56 @@ def test_pasted_text_is_previewed_and_can_be_read_again(user):
     assert "2.25" in user.text and "<b>x" in user.text and "<b>x" not in user.markup
 
 
+def test_an_option_never_reaches_another_table(user):
+    paste(user, "t\tx\n0\t1,500\n1\t2,250\n")
+    user.set("decimal=", ",")
+    user.click("Read again")
+    user.set("Add it to the runs below", True)
+    paste(user, "t,x\n0,3.375\n1,4.625\n")
+    assert [run.values("x").tolist() for run in user.study.data] == [[1.5, 2.25], [3.375, 4.625]]
+    assert user.control("decimal=").value == ""
+    next(box for box in user.visible(w.Select) if "runs" in box.tooltip).index = 0
+    assert user.control("decimal=").value == ","
+
+
+def test_among_files_opened_together_an_option_serves_only_those_that_need_it(user):
+    texts = ["t\tx\n0\t1,500\n", "t,x\n0,3.375\n", "t\tx\n0\t2,250\n"]
+    upload_button(user).deliver([(f"{at}.csv", text.encode()) for at, text in enumerate(texts)])
+    user.set("decimal=", ",")
+    user.click("Read again")
+    assert [run.values("x")[0] for run in user.study.data] == [1.5, 3.375, 2.25]
+
+
+@pytest.mark.parametrize("is_added", [True, False])
+def test_reading_again_corrects_the_run_in_its_place(user, is_added):
+    paste(user, "t,x\n0,-99\n1,2\n2,3\n")
+    user.set("Add it to the runs below", True)
+    paste(user, "t,x\n0,4\n1,-99\n2,6\n")
+    user.set(FORMULA, "y = 2*x")
+    user.click("Add column", "Hold out run")
+    user.set("Add it to the runs below", is_added)
+    user.set("missing=", "-99")
+    user.click("Read again")
+    (trained,), (held_out,) = user.study.data, user.study.holdout
+    assert trained.values("x").tolist() == [-99, 2, 3]
+    np.testing.assert_array_equal(held_out.values("y"), [8, np.nan, 12])
+
+
+def test_rounded_stamps_can_be_kept_as_written(user):
+    exact = np.arange(300) / 30
+    paste(user, pd.DataFrame({"t": exact.round(1), "x": np.sin(3 * exact)}).to_csv(index=False))
+    assert "even grid" in user.text
+    user.set("Stamps are", "exact")
+    assert user.study.data[0].times.tolist() == exact.round(1).tolist() and "even grid" not in user.text
+
+
+def test_a_run_in_other_units_is_converted(user):
+    paste(user, "t (s),x (m)\n0,1\n1,2\n")
+    user.set("Add it to the runs below", True)
+    paste(user, "t (ms),x (mm)\n0,250\n500,750\n")
+    assert user.study.data[1].values("x").tolist() == [0.25, 0.75] and "converted to m" in user.text
+
+
 def test_a_range_of_lines_is_not_carried_to_the_next_file(user):
     user.set("lines=", "1, 11")
     for scale, rows in ((1, 10), (2, 200)):

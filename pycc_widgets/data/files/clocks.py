@@ -86,7 +86,9 @@ def _carried(times: pd.Series, label: str, has_hours: bool) -> tuple[pd.Series, 
     if has_hours and times.between(_HOUR, 13 * _HOUR, inclusive="left").all():
         turns["12:59"] = _DAY / 2
     for name, turn in (turns | {"midnight": _DAY}).items():
-        direction = -1 if ((times.diff() / turn) % 1).median() > 0.5 else 1  # newest first
+        direction = (
+            -1 if (times.diff().dt.total_seconds() / turn.total_seconds() % 1).median() > 0.5 else 1
+        )  # newest first
         steps = direction * times.diff()
         rounds = steps < -turn / 2
         if turn < _DAY:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import pandas as pd
@@ -11,6 +12,7 @@ from ....data import Recording
 from ....data.files.reading import SheetError
 from ....errors import DataError
 from ...panel import Panel, labelled, offer, show
+from .runs import RunList
 
 Reader = Callable[..., pd.DataFrame]
 
@@ -18,7 +20,7 @@ _OPTIONS = {
     "separator": "The character between columns, such as ; or \\t for a tab",
     "decimal": "A point or a comma",
     "encoding": "Such as cp1251",
-    "time_format": "How dates are written, such as %d/%m/%Y %H:%M",
+    "time_format": "How dates are written, such as %d/%m/%Y %H:%M; or number, serial or elapsed",
     "lines": "The first and last line to read, such as 12, 900; or only the first",
     "missing": "Words or numbers that stand for a blank, such as OVER; -999",
     "labels": "A column of text that tells runs apart",
@@ -27,66 +29,128 @@ _OPTIONS = {
 _TITLE = "Reading options"
 
 
-class Reading(Panel):
-    """It remembers the last files, so that they can be read again without another upload."""
+@dataclass(eq=False)
+class _Table:
+    """A file or text, what was `typed` for it, and the `recording` that this gave, if any."""
 
-    def __init__(self, owner: Panel, take: Callable[[Sequence[Recording]], None]) -> None:
-        super().__init__(owner.session, owner.message)
-        self._take = take
-        self._last: Sequence[Reader] = ()
-        self._source: object = None
-        self._used_lines = ""
+    source: object
+    reader: Reader
+    typed: dict[str, str] = field(default_factory=dict)
+    sheet: str | None = None
+    sheets: Sequence[str] = ()
+    recording: Recording | None = None
+
+
+class Reading(Panel):
+    """Options belong to one table: the one that was just opened, or the chosen run's.
+
+    It remembers the runs' files, so that they can be read again without another upload.
+    """
+
+    def __init__(self, runs: RunList, take: Callable[[Sequence[Recording]], None]) -> None:
+        super().__init__(runs.session, runs.message)
+        self._runs, self._take = runs, take
+        self._tables: list[_Table] = []
+        self._waiting: list[_Table] = []
+        self._shown: _Table | None = None
         self._fields = {key: self.field(f"{key}=", tip, "automatic") for key, tip in _OPTIONS.items()}
-        self._sheet = self.dropdown("Sheet", "The workbook's sheets", on=lambda _: self._read())
-        self._again = self.button("Read again", "The same file or text, with these options", self._read)
+        self._sheet = self.dropdown("Sheet", "The workbook's sheets", on=self._open_sheet)
+        self._again = self.button("Read again", "The same file or text, with these options", self._read_again)
         self._fold = self.fold(_TITLE, self.row(*self._fields.values(), self._again))
         self.box = self.column(self._sheet, self._fold)
 
     def open(self, source: object, readers: Sequence[Reader]) -> None:
-        """Each reader takes the options. A sheet and a range of lines belong to one `source` only."""
-        if source != self._source:
-            offer(self._sheet, [])
-            if self._fields["lines"].value == self._used_lines:
-                self._fields["lines"].value = ""
-        self._source, self._last = source, readers
-        self._read()
+        """Each reader takes the options. Those that were used for another `source` are dropped."""
+        typed, sheet = self._typed(), None
+        if self._shown and self._shown.source == source and len(readers) == 1:
+            sheet = self._shown.sheet
+        elif self._shown:
+            typed = {key: text for key, text in typed.items() if text != self._shown.typed.get(key)}
+        self._tables = [table for table in self._tables if self._runs.made_from(table.recording)]
+        self._waiting = [_Table(source, reader, typed, sheet) for reader in readers]
+        self._read_waiting({})
 
-    def _read(self) -> None:
-        if not self._last:
+    def _open_sheet(self, sheet: str) -> None:
+        if self._shown:
+            chosen = sheet if self._sheet.index else None
+            self._waiting = [_Table(self._shown.source, self._shown.reader, sheet=chosen)]
+            self._read_waiting({})
+
+    def _read_again(self) -> None:
+        if (old := self._shown) is None:
             raise DataError("Open, upload or paste a table first.")
-        options, self._used_lines = self._options(), self._fields["lines"].value
+        if old in self._waiting:
+            old.typed = self._typed()
+            self._read_waiting(old.typed)
+            return
+        new = replace(old, typed=self._typed())
+        recording = self._read(new)
+        if old.recording and self._runs.made_from(old.recording):
+            self._runs.correct(old.recording, recording)
+        else:
+            self._take([recording])
+        self._tables.append(new)  # the old one stays, for Undo
+        self._show(new)
+
+    def _read_waiting(self, answer: dict[str, str]) -> None:
+        """Files opened together join the study together. One's `answer` serves those that fail too."""
+        for table in self._waiting:
+            try:
+                if table.recording is None and answer:
+                    with suppress(DataError):
+                        self._read(table)
+                    table.typed = table.typed if table.recording else table.typed | answer
+                if table.recording is None:
+                    self._read(table)
+            finally:
+                self._show(table)
+        tables, self._waiting = self._waiting, []
+        self._tables += tables
+        self._take([table.recording for table in tables if table.recording])
+
+    def _read(self, table: _Table) -> Recording:
         try:
-            tables = [reader(**options) for reader in self._last]
+            frame = table.reader(**_options(table.typed), **({"sheet": table.sheet} if table.sheet else {}))
         except DataError as error:
             if isinstance(error, SheetError):
-                offer(self._sheet, labelled(error.sheets), self._sheet.value)
-            self._fold.unfold()
+                table.sheets = error.sheets
+            if any(f"{key}=" in str(error) for key in _OPTIONS):
+                self._fold.unfold()
             raise
-        offer(self._sheet, labelled(tables[0].attrs.get("sheets", ())), self._sheet.value)
-        names = [
-            f"{table.attrs['name']}, {options['sheet']}" if "sheet" in options else None for table in tables
-        ]
-        self._take([Recording(table, name=name) for table, name in zip(tables, names, strict=True)])
+        table.sheets = frame.attrs.get("sheets", ())
+        table.recording = Recording(frame, name=table.sheet and f"{frame.attrs['name']}, {table.sheet}")
+        return table.recording
 
-    def _options(self) -> dict[str, Any]:
-        """Quotes and brackets are dropped, so that an option can be copied from a message."""
-        typed = {key: field.value for key, field in self._fields.items() if field.value}
-        options: dict[str, Any] = {key: _unquoted(text).replace("\\t", "\t") for key, text in typed.items()}
-        if "lines" in typed:
-            if not (
-                ends := re.fullmatch(r"[ (]*([0-9]{1,9})[ ,;-]*(?:([0-9]{1,9})|None)?[ )]*", typed["lines"])
-            ):
-                raise DataError("lines= takes the first and last line to read, such as 12, 900.")
-            options["lines"] = int(ends[1]), ends[2] and int(ends[2])
-        if "missing" in typed:
-            options["missing"] = [_mark(each) for each in re.split(";|, ", typed["missing"].strip("[] "))]
-        return options | ({"sheet": self._sheet.value} if self._sheet.index else {})
+    def _typed(self) -> dict[str, str]:
+        return {key: entry.value for key, entry in self._fields.items() if entry.value}
+
+    def _show(self, table: _Table | None) -> None:
+        self._shown = table
+        for key, entry in self._fields.items():
+            entry.value = table.typed.get(key, "") if table else ""
+        offer(self._sheet, labelled(table.sheets if table else ()), table and table.sheet)
 
     def render(self) -> None:
+        run = self._runs.chosen if self._runs.runs else None
+        table = next((each for each in self._tables if run in self._runs.made_from(each.recording)), None)
+        if self.changed("table", table) and table is not self._shown:
+            self._show(table)
         show(self._sheet, len(self._sheet.options) > 1)
-        self._again.disabled = not self._last
-        given = ", ".join(f"{key}=" for key, field in self._fields.items() if field.value)
+        self._again.disabled = self._shown is None
+        given = ", ".join(f"{key}=" for key in self._typed())
         self._fold.retitle(f"{_TITLE} in force: {given}" if given else _TITLE)
+
+
+def _options(typed: dict[str, str]) -> dict[str, Any]:
+    """Quotes and brackets are dropped, so that an option can be copied from a message."""
+    options: dict[str, Any] = {key: _unquoted(text).replace("\\t", "\t") for key, text in typed.items()}
+    if "lines" in typed:
+        if not (ends := re.fullmatch(r"[ (]*([0-9]{1,9})[ ,;-]*(?:([0-9]{1,9})|None)?[ )]*", typed["lines"])):
+            raise DataError("lines= takes the first and last line to read, such as 12, 900.")
+        options["lines"] = int(ends[1]), ends[2] and int(ends[2])
+    if "missing" in typed:
+        options["missing"] = [_mark(each) for each in re.split(";|, ", typed["missing"].strip("[] "))]
+    return options
 
 
 def _unquoted(text: str) -> str:

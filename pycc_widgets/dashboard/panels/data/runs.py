@@ -1,13 +1,14 @@
 """The study's runs: which are trained on, which are held out, and what their clock is."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 
 import ipywidgets as w
 
 from ....data import Recording
-from ....data.imitating import like_earlier
+from ....data.imitating import like_earlier, remade
 from ....data.rounding import is_even
-from ....errors import DataError
+from ....errors import DataError, PyccError
 from ... import markup
 from ...entries import number
 from ...panel import Panel, labelled, offer, show
@@ -68,6 +69,25 @@ class RunList(Panel):
         if self.study.truth:  # what was true of the example need not be true of these data
             self.study.retract(*self.study.hypotheses)
         self.study.data, self.study.holdout, self.study.truth, self._place = recording, (), None, 0
+
+    def made_from(self, table: Recording | None) -> list[Recording]:
+        """The runs that came from this reading of a table."""
+        return [run for run in self.runs if table and run.recipe.source is table.recipe.source]
+
+    def correct(self, old: Recording, new: Recording) -> None:
+        """Put another reading of a table in the place of the runs that came from the old one.
+
+        If it has the same rows, each run keeps its role, range and settings.
+        """
+        runs = self.made_from(old)
+        successors = {runs[0]: like_earlier(new, runs, with_formulas=True)}
+        if len(new) == len(old) and len(new.runs()) == len(old.runs()):
+            with suppress(PyccError):  # its columns have changed
+                successors = {run: remade(run, new) for run in runs}
+        self.study.data, self.study.holdout = [
+            [successors.get(run, run) for run in group if run in successors or run not in runs]
+            for group in (self.study.data, self.study.holdout)
+        ]
 
     def _choose(self, place: int) -> None:
         self._place = place

@@ -1,7 +1,7 @@
 """Where data come from: an example, a file on the server, an upload, pasted text, or a DataFrame."""
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import partial
 
 import ipywidgets as w
@@ -17,17 +17,16 @@ from ...upload import Files, Upload
 from .browser import FolderBrowser
 from .gallery import Gallery
 from .reading import Reading
+from .runs import RunList
 
 _PASTED = "pasted text"
 
 
 class Sources(Panel):
-    """`take(recording, is_added)` puts the user's own data into the study."""
-
-    def __init__(self, owner: Panel, take: Callable[[Recording, bool], None]) -> None:
-        super().__init__(owner.session, owner.message)
-        self._take = take
-        self._gallery, self._reading = Gallery(self), Reading(self, self._take_all)
+    def __init__(self, runs: RunList) -> None:
+        super().__init__(runs.session, runs.message)
+        self._take = runs.take
+        self._gallery, self._reading = Gallery(self), Reading(runs, self._take_all)
         self._pages = {"Example": self._gallery.box, "File": self._file_page(), "Paste": self._paste_page()}
         self._table = self.dropdown("Table", "The DataFrames in this notebook")
         self._use = self.button("Use table", "Take a copy of this DataFrame", self._use_table)

@@ -24,7 +24,7 @@ class DataPanel(Panel):
     def __init__(self, session: Session) -> None:
         super().__init__(session)
         self._runs = RunList(self)
-        self._sources, self._bindings = Sources(self, self._runs.take), Bindings(self)
+        self._sources, self._bindings = Sources(self._runs), Bindings(self)
         self._series, self._holds = SeriesView(self._runs), Holds(self)
         self._preview, self._reshaping, self._sigmas = (
             Preview(self._runs),
