@@ -19,7 +19,7 @@ MAX_ORDER = 8
 _LETTER = r"[^\W\d²³]"
 NAME = rf"{_LETTER}(?:{_LETTER}|\d)*"
 _TOKEN = re.compile(
-    rf"(?P<number>(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?)|(?P<name>{NAME}['′’″\"]*)"
+    rf"(?P<number>(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+−]?[0-9]+)?)|(?P<name>{NAME}['′’″\"]*)"
     r"|(?P<operator>\*\*|[-+*/^−×·])|(?P<square>[²³])|(?P<mark>[(),])|(?P<space>\s+)|(?P<other>.)",
     re.DOTALL,
 )
@@ -141,7 +141,8 @@ def _convert(tree: ast.expr, at: dict[int, re.Match[str]], text: str, depth: int
     node: Node
     match tree:
         case ast.Constant():
-            node = Number(float(str(tree.value) if first.lastgroup == "square" else first[0]), span=span)
+            digits = str(tree.value) if first.lastgroup == "square" else first[0].replace("−", "-")
+            node = Number(float(digits), span=span)
         case ast.Name():
             node = _name(first, text)
             if node.name in FUNCTIONS:

@@ -32,11 +32,15 @@ class Equation:
 
 def parse_skeleton(skeleton: str | Sequence[str]) -> tuple[Equation, ...]:
     """The equations of a text with one a line, or `;` between; `#` starts a comment."""
+    return tuple(map(_parse_equation, equation_texts(skeleton)))
+
+
+def equation_texts(skeleton: str | Sequence[str]) -> list[str]:
     lines = (line.partition("#")[0] for line in skeleton_text(skeleton).splitlines())
     pieces = [piece.strip() for line in lines for piece in line.split(";") if piece.strip()]
     if len(pieces) > MAX_EQUATIONS:
         raise PyccError(f"A skeleton can have {MAX_EQUATIONS} equations at most; this has {len(pieces)}.")
-    return tuple(map(_parse_equation, pieces))
+    return pieces
 
 
 def skeleton_text(skeleton: str | Sequence[str]) -> str:

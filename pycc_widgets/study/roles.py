@@ -8,6 +8,7 @@ from ..errors import DataError
 from ..model.conservation import with_laws
 from ..model.sentences import Hypothesis
 from ..model.skeleton import Equation
+from ..model.slips import check_names, typed_sentence, typed_skeleton
 from ..model.system import System, assign_roles
 
 
@@ -39,6 +40,21 @@ def roles_of(system: System, recordings: Sequence[Recording]) -> tuple[Role, ...
         *(Role(name, "curve", arguments=arguments) for name, arguments in system.curves.items()),
         *(Role(name, "scalar") for name in system.scalars),
     )
+
+
+def check_slips(
+    skeleton: str, system: System, hypotheses: Sequence[Hypothesis], recordings: Sequence[Recording]
+) -> None:
+    """The text is checked again, since it may have come from a saved study."""
+    typed_skeleton(skeleton)
+    stated = [typed_sentence(hypothesis.sentence) for hypothesis in hypotheses]
+
+    def has_column(name: str) -> bool:
+        return any(
+            r.column(name) not in (None, r.time_column) and (name != "t" or r.has_time) for r in recordings
+        )
+
+    check_names(system, stated, has_column)
 
 
 def check_near_misses(system: System, recordings: Sequence[Recording], declared: set[str]) -> None:

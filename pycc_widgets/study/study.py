@@ -15,7 +15,8 @@ from ..model.conservation import with_laws
 from ..model.limits import MAX_HYPOTHESES, check_count
 from ..model.narrowing import without_argument
 from ..model.sentences import Hypothesis, Trait, parse_sentence
-from ..model.skeleton import Equation, parse_skeleton, skeleton_text
+from ..model.skeleton import Equation, skeleton_text
+from ..model.slips import typed_sentence, typed_skeleton
 from ..model.system import System
 from .contents import Draft, Search
 from .exploring import Advising
@@ -24,7 +25,7 @@ from .keeping import Keeping
 from .request import Request
 from .results.progress import Progress
 from .results.truth import Truth, shown
-from .roles import Role, check_near_misses, roles_of
+from .roles import Role, check_near_misses, check_slips, roles_of
 from .trial import Trial
 
 if TYPE_CHECKING:
@@ -111,7 +112,7 @@ class Study(Keeping, Advising):
         """All or none are added. A new form, guess, prior or kind of variance replaces the old one."""
         given = _flat(sentences)
         check_count(given, MAX_HYPOTHESES, "A study", "hypotheses")
-        added = list(dict.fromkeys(map(parse_sentence, given)))
+        added = list(dict.fromkeys(map(typed_sentence, given)))
         kept = [h for h in self._stated if h not in added and not any(new.replaces(h) for new in added)]
         applying = self._applying([*kept, *added])
         reduce_hypotheses(
@@ -168,6 +169,7 @@ class Study(Keeping, Advising):
         check_near_misses(system, self.data, {h.subject for h in hypotheses if not isinstance(h, Trait)})
         reduce_hypotheses(system, hypotheses)
         self._draft.in_common_units(strict=True)
+        check_slips(self.skeleton, system, hypotheses, self.data)
 
     def request(self, method: str = "auto", seed: int = 0, device: str = "cpu", **expert: Any) -> Request:
         """A checked snapshot of the study. `expert` takes the other fields of `FitSettings`."""
@@ -261,7 +263,7 @@ class Study(Keeping, Advising):
 
 
 def _checked(skeleton: str | Sequence[str]) -> str:
-    parse_skeleton(skeleton)
+    typed_skeleton(skeleton)
     return skeleton_text(skeleton)
 
 

@@ -12,7 +12,9 @@ from pycc_widgets.model.sentences import parse_sentence
 @pytest.fixture
 def study():
     t = np.linspace(0, 4, 40)
-    return pw.Study("x' = -k*x + F", pd.DataFrame({"t": t, "x": 0.5 + np.exp(-2 * t), "F": 1.0}))
+    return pw.Study(
+        "x' = -k*x + F", pd.DataFrame({"t": t, "x": 0.5 + np.exp(-2 * t), "x'": np.nan, "F": 1.0})
+    )
 
 
 def test_sentences_reach_their_fields_and_are_written_back(study):

@@ -9,7 +9,8 @@ from weakref import WeakKeyDictionary
 from ...errors import FitError, HypothesisError, PyccError
 from ...fitting import Fit, FitSettings
 from ...model.assumptions import applicable, reduce_hypotheses
-from ...model.sentences import Conserved, Form, Guess, Hypothesis, VariesByRun, parse_sentence
+from ...model.sentences import Conserved, Form, Guess, Hypothesis, VariesByRun
+from ...model.slips import typed_sentence
 from ...verdicts import Verdict, compare
 from ...verdicts.checks.structural import ambiguities
 from ..job import Job
@@ -37,7 +38,7 @@ def warnings_of(study: "Study") -> tuple[str, ...]:
 
 def start_test(study: "Study", sentence: str, seed: int) -> Job[Progress, Verdict]:
     """A sentence that does not apply is refused at once."""
-    claim, request = parse_sentence(sentence), study.request(seed=seed)
+    claim, request = typed_sentence(sentence), study.request(seed=seed)
     free, constrained, aside = _rivals(request, claim)
     trials, kept = study.trials, _kept.setdefault(study, [])
 

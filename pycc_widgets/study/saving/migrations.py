@@ -83,7 +83,7 @@ def _reword_from_1(setting: Json) -> None:
 
     def reworded(sentence: str) -> str:
         if re.match(r"[^=~()<>]+[=~]", sentence):
-            sentence = re.sub(r"\+([-−])", r"+ \1", sentence)
+            sentence = re.sub(r"\+([-−]) ?", r"+ \1", sentence)
         said = parse_sentence(sentence)
         if isinstance(said, PointValue) and said.subject in states and said.point == (0,):
             return f"{Name(said.subject, said.order).key}(start) ={sentence.partition('=')[2]}"
