@@ -137,6 +137,19 @@ def test_runs_that_do_not_begin_as_stated_are_named(sentence):
 def test_a_formula_without_a_value_at_the_start_is_named():
     with pytest.raises(pw.PyccError, match=r"log\(x\) is undefined at the stated start, where x = 0"):
         study_of("x' = a - k*x*log(x)", decay(0), "x(0) = 0").fit()
+    with pytest.raises(pw.PyccError, match="K/x is undefined"):
+        study_of("x' = a - v/(1 + K/x)", decay(0), "x(0) = 0").fit()
+
+
+def test_a_score_keeps_the_stated_start_where_restarts_do_worse():
+    t = np.linspace(0, 9, 16)
+    wobble = 0.04 * (-1) ** np.arange(16)
+    grown = 1 / (1 + 999 * np.exp(-1.5 * t))
+    data = pd.DataFrame({"t": t, "x": grown + wobble, "y": 0.1 * grown + wobble})
+    trial = study_of("x' = r*x*(1 - x); y = 0.1*x", data, "x(0) = 0.001", "r ~ 1").fit()
+    run = trial.simulate()
+    assert run.rmse["x"] == pytest.approx(0.04, rel=0.1)
+    assert trial.scores["training"] <= np.mean(list(run.nrmse.values())) * (1 + 1e-9)
 
 
 def test_an_output_may_be_undefined_where_it_is_not_measured():

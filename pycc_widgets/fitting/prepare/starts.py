@@ -9,7 +9,7 @@ from ...data import Recording
 from ...errors import FitError, HypothesisError
 from ...model.assumptions import Assumptions
 from ...model.backends import NUMPY
-from ...model.expression import Node, children, evaluate, names, to_text
+from ...model.expression import Call, Node, children, evaluate, names, to_text
 from ...model.system import System
 from .observations import Observations, Run
 from .scaling import written_out
@@ -172,8 +172,13 @@ def _undefined_part(node: Node, known: Mapping[str, float], starts: Mapping[str,
             return bool(np.isfinite(evaluate(part, NUMPY, values, draw)).any())
 
     stated = anything | {key: np.float64(value) for key, value in starts.items()}
-    if has_value(node, stated) or not has_value(node, anything):
-        return None
-    while inner := [child for child in children(node) if not has_value(child, stated)]:
-        node = inner[0]
-    return node
+
+    def innermost(part: Node) -> Node | None:
+        is_defined = has_value(part, stated)
+        if is_defined and isinstance(part, Call) and part.name in ("min", "max"):
+            return None
+        # 1/(1 + K/x) has a limit at x = 0, but its slopes are computed through K/x.
+        inner = next(filter(None, map(innermost, children(part))), None)
+        return inner or (None if is_defined or not has_value(part, anything) else part)
+
+    return innermost(node)

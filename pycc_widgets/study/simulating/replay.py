@@ -138,6 +138,8 @@ def _with_forecasts(replaying: _Replay, result: Simulation) -> Simulation:
             values = replaying.values(rows, replaying.start(first))[:, columns]
             misses.append((values - run.measured[rows])[replaying.window :])
     scores = (pd.DataFrame(np.concatenate(misses), columns=replaying.channels) ** 2).mean().dropna() ** 0.5
+    if not (scores / pd.Series(result.rmse)).mean() < 1:  # restarts only lose what was known of the start
+        return result
     listed = ", ".join(f"{key} {score:.3g}" for key, score in scores.items())
     remark = (
         f"This model is chaotic or unstable here: small errors grow e-fold every {folding:.3g} time units, "

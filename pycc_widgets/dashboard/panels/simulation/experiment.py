@@ -23,9 +23,14 @@ class ExperimentForm(Panel):
     def prepare(self, trial: Trial) -> None:
         system = trial.fit.setup.system
         self._variables, self._names = system.variables, system.input_names
+        assumed = trial.fit.setup.assumed
+        self._stated = {
+            key: 0.0 if assumed.stated_times.get(key) else assumed.starts.get(key, 0.0)
+            for key in self._variables
+        }
         if self.changed("fields", self._variables, self._names):
             starts = (
-                self.field(f"{key}(0)", f"Where {key} starts", "0", styles="tiny") for key in self._variables
+                self.field(f"{key}(0)", f"Where {key} starts", styles="tiny") for key in self._variables
             )
             about = "A formula of t, such as 0.8*cos(1.3*t)"
             self.refill(self._starts, starts)
@@ -36,6 +41,8 @@ class ExperimentForm(Panel):
                     for n in self._names
                 ),
             )
+        for value, field in zip(self._stated.values(), self._starts.children, strict=True):
+            field.placeholder = f"{value:g}"
         run = trial.data[0]
         self._usual = float(f"{np.ptp(run.times):.3g}") if run.has_time else 1.0
         self._duration.placeholder = f"{self._usual:g}"
@@ -52,7 +59,7 @@ class ExperimentForm(Panel):
         if (duration := self._usual if typed is None else typed) <= 0:
             raise PyccError("The duration must be above zero.")
         initial = {
-            key: number(field) or 0.0
+            key: self._stated[key] if (value := number(field)) is None else value
             for key, field in zip(self._variables, self._starts.children, strict=True)
         }
         inputs = {
