@@ -20,7 +20,7 @@ def decimal_marks(columns: Iterable[pd.Series]) -> set[str]:
             marked = cells[cells.str.contains(mark, regex=False).astype(bool)]
             if (matches(marked, number) & ~matches(marked, _EITHER)).any():
                 marks.add(mark)
-            if matches(marked, rf"[+-]?[1-9]\d{{0,2}}(?:[{mark}]\d{{3}}){{2,}}").any():
+            elif matches(marked, rf"[+-]?[1-9]\d{{0,2}}(?:[{mark}]\d{{3}}){{2,}}").any():
                 marks.add(other)
     return marks
 
