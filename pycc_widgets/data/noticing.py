@@ -83,14 +83,14 @@ def _of_signal(recording: Recording, name: str) -> Iterator[Notice]:
         turn, jumps = wrapped
         message = (
             f"{name} jumps by {'360°' if turn == 360 else '2π'} {_where(times[jumps])}, like a wrapped "
-            "angle. Unwrap it to see the motion that a fit will use."
+            "angle. Unwrap it if it is one."
         )
         yield Notice(
             "wrap", message, f"Unwrap {name}", lambda: (recording.unwrap(name, turn),), tuple(times[jumps])
         )
         return  # the jumps would pass for spikes and fast cycles
     if (found := spikes(times, values)).any():
-        message = f"{name} has a spike {_where(times[found])}. A fit leaves such points out."
+        message = f"{name} has a spike {_where(times[found])}. Remove such points only if they are faults."
         yield Notice(
             "spikes", message, "Remove the spikes", lambda: (recording.despike(name),), tuple(times[found])
         )

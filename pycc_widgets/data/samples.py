@@ -39,12 +39,13 @@ class Samples:
 
     @cached_property
     def moves(self) -> tuple[str, ...]:
-        """A note on the rows whose time is not their stamp, if there are any."""
+        """A note on the rows whose time is not their stamp, or on why there are none despite "rounded"."""
         if self.times is None or self.naming.time is None:
             return ()
         shifts = np.abs(self.times - numbers(self.frame[self.naming.time]))
         if not len(rows := np.flatnonzero(shifts > 0)):
-            return ()
+            note = "No even clock rounds to these stamps, so they stay. To space them evenly, give rate=."
+            return (note,) if self.stamps == "rounded" and not is_even(self.times) else ()
         return (
             f"Rounded time stamps were put back on an even grid, moving by up to {shifts[rows].max():.2g} "
             f'({spans(rows, "row")}). To keep them as written, set stamps to "exact".',

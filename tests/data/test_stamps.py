@@ -61,6 +61,11 @@ def test_a_schedule_that_the_signal_confirms_raises_no_notice():
     assert notices(Recording(pd.DataFrame({"t": days, "x": np.exp(-days / 40)})), ["x"]) == ()
 
 
+def test_stamps_that_no_even_clock_rounds_to_stay_with_a_note():
+    recording = Recording(pd.DataFrame({"t": [0, 0.25, 1, 4, 24]}), stamps="rounded")
+    assert recording.times.tolist() == [0, 0.25, 1, 4, 24] and "rate=" in recording.notes[0]
+
+
 def test_stored_times_are_not_judged_again():
     frame, _, stored = Recording(rounded(30, ".2f", noise=0.1)[1]).parts()
     del stored["stamps"]
