@@ -1,15 +1,37 @@
-"""`--fail-on-skip`, for CI. It lies at the root so that it covers the notebooks as well as the tests."""
+"""The options `--quick` and `--fail-on-skip`, at the root so that they cover the notebooks too."""
 
 import os
+from pathlib import Path
 
 import pytest
 
 # Tests leave nothing among the autosaves of whoever runs them; those of the autosave turn it on.
 os.environ["PYCC_AUTOSAVE"] = "off"
 
+ROOT = Path(__file__).parent
+# The main paths of each package, needing neither a browser, PySR nor the real measurements.
+QUICK = {
+    "model": ("parsing", "sentences", "roles"),
+    "data": ("recording", "text_files", "reshaping"),
+    "simulation": ("integrator",),
+    "fitting": ("solvers", "term_selection", "free_curves", "runs_and_inputs"),
+    "verdicts": ("checks",),
+    "formulas": ("algebra", "in_turn"),
+    "study": ("study", "simulating"),
+    "saving": ("format", "undo"),
+    "examples": ("examples",),
+    "dashboard": ("contract", "model_steps", "results_steps", "launcher"),
+}
+
 
 def pytest_addoption(parser):
+    parser.addoption("--quick", action="store_true", help="test only each package's main paths")
     parser.addoption("--fail-on-skip", action="store_true", help="count every skipped test as a failure")
+
+
+def pytest_configure(config):
+    if config.getoption("--quick") and config.args_source != config.ArgsSource.ARGS:
+        config.args = [str(ROOT / "tests" / at / f"test_{name}.py") for at in QUICK for name in QUICK[at]]
 
 
 def _fail_if_skipped(report, config):
