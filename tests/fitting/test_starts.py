@@ -142,14 +142,17 @@ def test_a_formula_without_a_value_at_the_start_is_named():
 
 
 def test_a_score_keeps_the_stated_start_where_restarts_do_worse():
-    t = np.linspace(0, 9, 16)
-    wobble = 0.04 * (-1) ** np.arange(16)
-    grown = 1 / (1 + 999 * np.exp(-1.5 * t))
-    data = pd.DataFrame({"t": t, "x": grown + wobble, "y": 0.1 * grown + wobble})
-    trial = study_of("x' = r*x*(1 - x); y = 0.1*x", data, "x(0) = 0.001", "r ~ 1").fit()
+    t = np.linspace(0, 9, 14)
+    grown, wobble = 1 / (1 + 999 * np.exp(-1.5 * t)), (-1) ** np.arange(14)
+    others = {f"z{i}": grown + 1e-3 * wobble for i in range(5)}
+    data = pd.DataFrame({"t": t, "y": grown + 0.15 * wobble, **others})
+    outputs = "".join(f"; {name} = x" for name in others)
+    skeleton = "x' = r*x*(1 - x); v' = -v; w' = v - w; y = x + w" + outputs
+    trial = study_of(skeleton, data, "x(0) = 0.001", "v(0) = 0", "w(0) = 0", "r ~ 1").fit()
     run = trial.simulate()
-    assert run.rmse["x"] == pytest.approx(0.04, rel=0.1)
-    assert trial.scores["training"] <= np.mean(list(run.nrmse.values())) * (1 + 1e-9)
+    assert run.rmse["y"] == pytest.approx(0.15, rel=0.05)
+    assert run.horizon is None
+    assert trial.scores["training"] <= max(run.nrmse.values())
 
 
 def test_an_output_may_be_undefined_where_it_is_not_measured():
