@@ -15,6 +15,7 @@ from ..model.expression import names
 from ..model.sentences import Hypothesis
 from ..model.skeleton import Equation, parse_skeleton
 from ..model.system import System
+from .exports.protocols import StudyLike
 from .results.truth import Truth
 from .roles import system_of
 from .trial import Trial
@@ -66,6 +67,16 @@ class Contents:
     trials: tuple[Trial, ...] = ()
     searches: tuple[Search, ...] = ()
     revealed: frozenset[str] = frozenset()
+
+    def within(self, study: StudyLike) -> "Contents":
+        """The same, with trials that belong to this study."""
+        moved = {trial: trial.within(study) for trial in self.trials}
+        return replace(
+            self,
+            draft=replace(self.draft, current=self.draft.current and moved[self.draft.current]),
+            trials=tuple(moved.values()),
+            searches=tuple(replace(search, trial=moved[search.trial]) for search in self.searches),
+        )
 
 
 MOST_STEPS = 100

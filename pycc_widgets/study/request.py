@@ -12,6 +12,7 @@ from ..model.assumptions import Assumptions, reduce_hypotheses
 from ..model.sentences import Hypothesis, parse_sentence
 from ..model.skeleton import parse_skeleton
 from ..model.system import System
+from .formula_stages import train_with_formulas
 from .results.progress import Moment, Progress
 from .results.truth import Truth
 from .roles import system_of
@@ -27,6 +28,11 @@ class Outcome:
     moments: tuple[Moment, ...]
     frames: tuple[Step, ...]
     seconds: float
+
+    def __post_init__(self) -> None:
+        paths = (run.path for run in self.fit.by_run)
+        for values in (self.fit.parameters.weights, *paths, *self.fit.arguments.values()):
+            values.flags.writeable = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,8 +59,6 @@ class Request:
         return reduce_hypotheses(self.system, self.stated)
 
     def train(self, stop: threading.Event) -> Generator[Progress, None, Outcome]:
-        from .formula_stages import train_with_formulas  # PyTorch loads on first use
-
         began, moments, steps = time.perf_counter(), [], []
 
         def progress(step: Step) -> Progress:

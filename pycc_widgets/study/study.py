@@ -1,41 +1,54 @@
 """The one mutable object. A job works on a snapshot of it, so edits during training are harmless."""
 
+import os
 import threading
-from collections.abc import Generator, Iterable, Mapping, Sequence
+from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import fields, replace
-from typing import TYPE_CHECKING, Any
+from pathlib import Path
+from typing import Any, Self
 
 from ..data import Recording, as_recordings
 from ..data.recording import Source
 from ..display import listing, table
 from ..errors import DataError, HypothesisError, PyccError
-from ..fitting import FitSettings
+from ..fitting import Fit, FitSettings
+from ..folder import permitted
+from ..formulas import Candidate, SearchProgress, SearchSettings
 from ..model.assumptions import applicable, reduce_hypotheses
 from ..model.conservation import with_laws
 from ..model.limits import MAX_HYPOTHESES, check_count
 from ..model.narrowing import without_argument
-from ..model.sentences import Hypothesis, Trait, parse_sentence
+from ..model.sentences import Form, Hypothesis, Trait, parse_sentence
 from ..model.skeleton import Equation, skeleton_text
 from ..model.slips import typed_sentence, typed_skeleton
 from ..model.system import System
-from .contents import Draft, Search
-from .exploring import Advising
+from ..verdicts import Verdict
+from .contents import Contents, Draft, Edits, Search
+from .exploring.comparison import Comparison, is_rival, ranking, side_by_side
+from .exploring.design import Proposal, next_experiment
+from .exploring.exploration import Exploration, ExploreProgress, Exploring
+from .exploring.formula_search import start_search
+from .exploring.hypothesis_test import start_test, warnings_of
 from .job import Job
-from .keeping import Keeping
 from .request import Request
 from .results.progress import Progress
 from .results.truth import Truth, shown
 from .roles import Role, check_near_misses, check_slips, roles_of
+from .saving.autosave import Autosave
+from .saving.files import fingerprint, load, save
+from .saving.recovery import Rescue, rescues
+from .suggestions import Suggestion
+from .templates import skeletons_for
 from .trial import Trial
 
-if TYPE_CHECKING:
-    from ..formulas import Candidate, SearchSettings
-    from ..verdicts import Verdict
-    from .exploring.formula_search import SearchProgress
 
+class Study:
+    """A skeleton, data and hypotheses, and every trial made from them.
 
-class Study(Keeping, Advising):
-    """A skeleton, data and hypotheses, and every trial made from them."""
+    Where a trial is wanted, its number will do. `path` is where the study was last saved or loaded from, and
+    `edition` counts how often it was replaced whole.
+    """
 
     def __init__(
         self,
@@ -45,7 +58,14 @@ class Study(Keeping, Advising):
         *,
         truth: Truth | None = None,
     ) -> None:
-        super().__init__(Draft(_checked(skeleton), as_recordings(data), _held_out(holdout), truth=truth))
+        draft = Draft(_checked(skeleton), as_recordings(data), _held_out(holdout), truth=truth)
+        self._contents = self._saved = Contents(draft.in_common_units())
+        self._edits, self._lock = Edits(lambda: self._draft), threading.RLock()
+        self._autosave: Autosave | None = None
+        self._seen: dict[Path, str] = {}
+        self._test_fits: list[tuple[Request, Fit]] = []
+        self.path: Path | None = None
+        self.edition = 0
 
     @property
     def skeleton(self) -> str:
@@ -82,6 +102,30 @@ class Study(Keeping, Advising):
     @truth.setter
     def truth(self, truth: Truth | None) -> None:
         self._edit(truth=truth)
+
+    @property
+    def contents(self) -> Contents:
+        """Everything in it, frozen as it now stands."""
+        return self._contents
+
+    @property
+    def trials(self) -> tuple[Trial, ...]:
+        return self._contents.trials
+
+    @property
+    def current(self) -> Trial | None:
+        """The latest trial, or the one last restored."""
+        return self._draft.current
+
+    @property
+    def searches(self) -> tuple[Search, ...]:
+        """The latest formulas found for each trial, curve and engine, oldest first."""
+        return self._contents.searches
+
+    @property
+    def revealed(self) -> frozenset[str]:
+        """The mysteries whose truth has been shown."""
+        return self._contents.revealed
 
     @property
     def _stated(self) -> tuple[Hypothesis, ...]:
@@ -197,38 +241,39 @@ class Study(Keeping, Advising):
         """`start`, and wait for the trial."""
         return self.start(method, seed, device, **expert).result()
 
-    def start_test(self, sentence: str, seed: int = 0) -> "Job[Progress, Verdict]":
+    def add(self, trial: Trial) -> Trial:
+        """Number a finished trial, and make it the current one."""
+        with self._lock:
+            trial = replace(trial, number=len(self.trials) + 1, study=self)
+            self._change(trials=(*self.trials, trial), draft=replace(self._draft, current=trial))
+        return trial
+
+    def start_test(self, sentence: str, seed: int = 0) -> Job[Progress, Verdict]:
         """Test in the background whether the data allow a hypothesis. The study stays as it was."""
-        from .exploring.hypothesis_test import start_test
+        return start_test(typed_sentence(sentence), self.request(seed=seed), self.trials, self._test_fits)
 
-        return start_test(self, sentence, seed)
-
-    def test(self, sentence: str, seed: int = 0) -> "Verdict":
+    def test(self, sentence: str, seed: int = 0) -> Verdict:
         """`start_test`, and wait for the verdict."""
         return self.start_test(sentence, seed).result()
 
     @property
     def warnings(self) -> tuple[str, ...]:
         """What no data could determine, as far as the skeleton and the hypotheses show it."""
-        from .exploring.hypothesis_test import warnings_of
-
-        return warnings_of(self)
+        return warnings_of(Request(self.skeleton, self.hypotheses, self.data, (), None, FitSettings()))
 
     def start_search(
         self,
         curve: str,
         engine: str = "operon",
-        settings: "SearchSettings | None" = None,
+        settings: SearchSettings | None = None,
         trial: Trial | int | None = None,
-    ) -> "Job[SearchProgress, list[Candidate]]":
+    ) -> Job[SearchProgress, list[Candidate]]:
         """Search in the background for formulas for a curve of `trial`, by default the current one."""
-        from .exploring.formula_search import start_search
-
         trial = self.current if trial is None else self._trial(trial)
         if trial is None:
             raise PyccError("There is no trained curve to find a formula for yet. Train first.")
 
-        def keep(candidates: "list[Candidate]") -> None:
+        def keep(candidates: list[Candidate]) -> None:
             self._keep(Search(trial, curve, engine, tuple(candidates)))
 
         return start_search(trial, curve, engine, settings, keep)
@@ -237,11 +282,222 @@ class Study(Keeping, Advising):
         self,
         curve: str,
         engine: str = "operon",
-        settings: "SearchSettings | None" = None,
+        settings: SearchSettings | None = None,
         trial: Trial | int | None = None,
-    ) -> "list[Candidate]":
+    ) -> list[Candidate]:
         """`start_search`, and wait for the candidates, best first."""
         return self.start_search(curve, engine, settings, trial).result()
+
+    def suggest(self) -> list[Suggestion]:
+        """What the current trial's curves invite, less what was assumed since.
+
+        It trains first if that trial is not of this skeleton and these data.
+        """
+        trial = self.current
+        if trial is None or (trial.skeleton, trial.data) != (self.skeleton, self.data):
+            trial = self.fit()
+        since = set(map(parse_sentence, self.hypotheses)) - set(trial.request.stated)
+        formed = {hypothesis.subject for hypothesis in since if isinstance(hypothesis, Form)}
+        return [
+            s
+            for s in trial.suggestions
+            if not (parse_sentence(s) in since or (s.is_form and s.curve in formed))
+        ]
+
+    def start_explore(self, seed: int = 0) -> Job[ExploreProgress, Trial]:
+        """Run the loop in the background. Trials join the study as they end; a stop gives the best so far."""
+        requests = [self.request(seed=seed)] if self.equations or not self.data else self._templates(seed)
+        before, edition = self._question, self.edition
+
+        def keep(trial: Trial) -> Trial:
+            return self.add(trial) if edition == self.edition else trial
+
+        def work(stop: threading.Event) -> Exploring[Trial]:
+            best = yield from Exploration(requests, keep, stop).run()
+            if (
+                self._question == before and best in self.trials
+            ):  # edits made meanwhile are the user's to keep
+                self.restore(best)
+            return best
+
+        return Job(work)
+
+    def explore(self, seed: int = 0) -> Trial:
+        """`start_explore`, and wait for the simplest trial that the data allow."""
+        return self.start_explore(seed).result()
+
+    def ranking(self) -> tuple[Trial, ...]:
+        """The trials by score, best first. Those on other data than the current one's follow."""
+        return ranking(self.trials, self.current)
+
+    def compare(self, a: Trial | int, b: Trial | int) -> Comparison:
+        return side_by_side(*self._two(a, b))
+
+    def start_next_experiment(
+        self, a: Trial | int | None = None, b: Trial | int | None = None
+    ) -> Job[str, Proposal]:
+        """By default for the best trial, and the next best whose curves or skeleton differ in earnest."""
+        if len(self.trials) < 2:
+            raise PyccError("An experiment separates two rival trials. Train another, with other hypotheses.")
+        if a is None:
+            a, b = b, None
+        first = self.ranking()[0] if a is None else self._trial(a)
+        if b is None:
+            others = [trial for trial in self.ranking() if trial is not first]
+            b = next((trial for trial in others if is_rival(trial, first)), others[0])
+        first, second = self._two(first, b)
+        if not (first.request.system.states and second.request.system.states):
+            raise PyccError(
+                "A plain curve fit has no start or force to choose. Measure where the curves differ most."
+            )
+        return Job(lambda stop: next_experiment(first, second, stop))
+
+    def next_experiment(self, a: Trial | int | None = None, b: Trial | int | None = None) -> Proposal:
+        """`start_next_experiment`, and wait for the start and inputs."""
+        return self.start_next_experiment(a, b).result()
+
+    @contextmanager
+    def editing(self) -> Iterator[None]:
+        """Edits made inside are undone together. So are such edits of the skeleton alone, a moment apart."""
+        with self._edits.step(joins_typing=True):
+            yield
+
+    @property
+    def can_undo(self) -> bool:
+        return bool(self._edits.past)
+
+    @property
+    def can_redo(self) -> bool:
+        return bool(self._edits.future)
+
+    def undo(self) -> None:
+        """Take back the last edit of the skeleton, data or hypotheses. Trials are always kept."""
+        self._go_to(self._edits.undo())
+
+    def redo(self) -> None:
+        self._go_to(self._edits.redo())
+
+    @property
+    def has_unsaved_work(self) -> bool:
+        """Whether it has changed since it was made, loaded or saved."""
+        return self._contents != self._saved
+
+    def would_overwrite(self, path: str | os.PathLike[str]) -> bool:
+        """Whether there is a file there, other than the one that this study last saved or came from."""
+        found = fingerprint(target := permitted(path))
+        return found is not None and (target, found) != (self.path, self._seen.get(target))
+
+    def save(self, path: str | os.PathLike[str], *, overwrite: bool = False) -> Path:
+        """Write the whole study to one file. If that fails, an earlier file of that name is left whole.
+
+        It takes `overwrite` to replace a file that is no study, or has changed since this study last saw it.
+        """
+        contents, edition = self._contents, self.edition
+        written, mark = save(contents, path, self._seen, overwrite=overwrite)
+        if edition == self.edition:
+            self.path, self._seen[written], self._saved = written, mark, contents
+            self._change()
+        return written
+
+    @classmethod
+    def load(cls, source: str | os.PathLike[str] | bytes) -> Self:
+        """A saved study, from its path or its bytes. Nothing is refitted, and nothing in it is executed."""
+        study = cls()
+        contents, study._seen = load(source)
+        study._contents, study.path = contents.within(study), next(iter(study._seen), None)
+        if isinstance(source, bytes) or study.path:  # otherwise it is an autosave, and still unsaved
+            study._saved = study._contents
+        return study
+
+    def replace_with(self, other: Self) -> None:
+        """Become another study, as Open does in the dashboard. This one's trials and edits are dropped."""
+        contents = self._like(other)._contents.within(self)
+        with self._lock:
+            self._edits.restart(contents.draft)
+            self._saved = other._saved if other.has_unsaved_work else contents
+            self._contents, self.path = contents, other.path
+            self._seen = dict(other._seen)
+            self.edition += 1
+            self._change()
+
+    def autosave(self) -> Autosave:
+        """From now on, keep a private copy of unsaved work up to date. A dashboard calls this."""
+        with self._lock:
+            self._autosave = self._autosave or Autosave(lambda: self._contents, lambda: self.has_unsaved_work)
+        self._autosave.wake()
+        return self._autosave
+
+    @staticmethod
+    def autosaves() -> list[Rescue]:
+        """Unsaved work that ended kernels left behind for this folder, newest first."""
+        return rescues()
+
+    @property
+    def _question(self) -> tuple[object, ...]:
+        return self.skeleton, self.hypotheses, self.data, self.holdout
+
+    def _templates(self, seed: int) -> list[Request]:
+        """A request for each template, with those of the hypotheses that apply to it."""
+        requests = []
+        for skeleton in skeletons_for(self.data[0]):
+            rival = Study(skeleton, self.data, self.holdout, truth=self.truth)
+            for sentence in self.hypotheses:
+                with suppress(HypothesisError):
+                    rival.assume(sentence)
+            requests.append(rival.request(seed=seed))
+        return requests
+
+    def _two(self, a: Trial | int, b: Trial | int) -> tuple[Trial, Trial]:
+        if (first := self._trial(a)) is (second := self._trial(b)):
+            raise PyccError(f"That is trial {first.number} twice. Choose two different trials.")
+        return first, second
+
+    def _trial(self, given: Trial | int) -> Trial:
+        trials = self.trials
+        if isinstance(given, Trial):
+            return given
+        if isinstance(given, int) and 1 <= given <= len(trials):
+            return trials[given - 1]
+        raise PyccError(
+            f"There is no trial {given!r}. Give one of study.trials, or its number; there are {len(trials)}."
+        )
+
+    @property
+    def _draft(self) -> Draft:
+        return self._contents.draft
+
+    @staticmethod
+    def _like(other: object) -> "Study":
+        if not isinstance(other, Study):
+            raise PyccError(
+                f"This takes a Study, not a {type(other).__name__}. To open a file: Study.load(path)."
+            )
+        return other
+
+    def _change(self, **changes: Any) -> None:
+        with self._lock:
+            self._contents = replace(self._contents, **changes)
+        if self._autosave:
+            self._autosave.wake()
+
+    def _edit(self, **changes: Any) -> None:
+        with self._lock, self._edits.step(joins_typing=False):
+            self._change(draft=replace(self._draft, **changes).in_common_units())
+
+    def _adopt(self, draft: Draft) -> None:
+        with self._lock, self._edits.step(joins_typing=False):
+            self._go_to(draft)
+
+    def _go_to(self, draft: Draft) -> None:
+        with self._lock:
+            self._change(draft=replace(draft, current=draft.current or self.current))
+
+    def _keep(self, search: Search) -> None:
+        key = (search.trial, search.curve, search.engine)
+        with self._lock:
+            if search.candidates and search.trial in self.trials:
+                others = (old for old in self.searches if (old.trial, old.curve, old.engine) != key)
+                self._change(searches=(*others, search))
 
     def _rows(self) -> list[tuple[str, str]]:
         runs = {"data": self.data, "held out": self.holdout}

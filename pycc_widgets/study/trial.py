@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping
+from copy import copy
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -20,24 +21,29 @@ from ..fitting import notes as kinds
 from ..model.expression import names
 from ..model.skeleton import parse_skeleton
 from ..verdicts import Verdict, assess
+from ..verdicts.output_errors import output_errors
 from ..verdicts.verdict import judged
+from .checks import Checks
+from .exports.formats import export, plot, still
+from .exports.protocols import StudyLike
+from .exports.script import script_of
 from .job import Job
 from .request import Outcome, Request
-from .results.checks import Checks
 from .results.curve import Curve, curves_of
+from .results.frozen import Named
 from .results.progress import Moment, Progress
 from .results.scalar import Scalar, scalars_of
 from .results.trajectories import by_recording, parity
 from .results.truth import Truth
+from .simulating.constants import with_constants
 from .simulating.experiments import InputSource, experiment
 from .simulating.replay import replay
 from .simulating.simulation import Simulation
+from .suggestions import Suggestion, suggestions
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-    from .exploring import Suggestion
-    from .keeping import Keeping
 
 _SLACK = 0.05
 
@@ -50,7 +56,7 @@ class Trial:
     outcome: Outcome
     number: int = 0
     reason: str = ""
-    study: "Keeping | None" = None
+    study: StudyLike | None = None
 
     @property
     def skeleton(self) -> str:
@@ -116,7 +122,7 @@ class Trial:
     @property
     def noise(self) -> Mapping[str, float]:
         """Each measured signal's scatter about a trajectory fit, in its own units."""
-        return dict(self.fit.noise)
+        return Named(self.fit.noise)
 
     @cached_property
     def curves(self) -> Mapping[str, Curve]:
@@ -131,7 +137,7 @@ class Trial:
     @cached_property
     def checks(self) -> Checks:
         """Verdicts on "fit", "identifiability", "invariance" and "simulation", each made on first use."""
-        return Checks(assess(self.fit), self.request, self.simulate)
+        return Checks(assess(self.fit), self.request, self.simulate, {})
 
     def start_checks(self) -> Job[dict[str, Verdict], dict[str, Verdict]]:
         """Make the checks in the background. The job's progress holds those made so far."""
@@ -150,8 +156,6 @@ class Trial:
     @property
     def residuals(self) -> tuple[pd.DataFrame, ...]:
         """For each training recording, `t` and each measured signal less the model's; NaN where unused."""
-        from ..verdicts.output_errors import output_errors
-
         pairs = output_errors(assess(self.fit))
         return by_recording(self.fit.setup, self.fit.setup.channels, pairs, np.nan)
 
@@ -193,24 +197,26 @@ class Trial:
     ) -> tuple[pd.DataFrame, ...]:
         return by_recording(self.fit.setup, keys, list(zip(self.fit.by_run, parts, strict=True)), blank)
 
-    @cached_property
+    @property
     def parity(self) -> Mapping[str, pd.DataFrame]:
         """For each curve, its values ("curve") beside what the data's derivatives imply ("implied")."""
+        return Named({name: table.copy() for name, table in self._parity.items()})
+
+    @cached_property
+    def _parity(self) -> Mapping[str, pd.DataFrame]:
         return parity(
             self.fit.setup, self.fit.parameters, list(zip(self.fit.runs, self.fit.paths, strict=True))
         )
 
     @cached_property
-    def suggestions(self) -> "tuple[Suggestion, ...]":
+    def suggestions(self) -> tuple[Suggestion, ...]:
         """Hypotheses that its curves invite."""
-        from .exploring.suggestions import suggestions
-
-        return suggestions(self)
+        return suggestions(self.request, self.fit, self.curves)
 
     @property
     def conserved(self) -> Mapping[str, float]:
         """For each conservation law, how far its quantity drifts, as a share of the range of its terms."""
-        return self.fit.conserved
+        return Named(self.fit.conserved)
 
     @cached_property
     def scores(self) -> Mapping[str, float]:
@@ -220,9 +226,14 @@ class Trial:
         Comparable between any trials on the same data; infinite if a run diverged or could not be made.
         """
         groups = {"training": self.data, "holdout": self.holdout}
-        return {
-            name: float(np.mean([self._score(r) for r in group])) for name, group in groups.items() if group
-        }
+        return Named(
+            (name, float(np.mean([self._score(r) for r in group]))) for name, group in groups.items() if group
+        )
+
+    @property
+    def known_scores(self) -> Mapping[str, float] | None:
+        """The `scores`, or None while they have not been worked out."""
+        return vars(self).get("scores")
 
     def _score(self, recording: Recording) -> float:
         try:
@@ -267,29 +278,35 @@ class Trial:
 
     def with_constants(self, values: Mapping[str, float]) -> "Trial":
         """The same model with other values for fitted scalars, to simulate. Nothing is refitted or kept."""
-        from .simulating.constants import with_constants
-
         return replace(self, outcome=replace(self.outcome, fit=with_constants(self.fit, values)))
+
+    def within(self, study: StudyLike) -> "Trial":
+        """A copy that belongs to this study, and shares what has been worked out."""
+        return self._copy(study=study)
+
+    def knowing(self, scores: Mapping[str, float] | None, verdicts: Mapping[str, Verdict]) -> "Trial":
+        """A copy that has these scores and verdicts, as they were saved, and does not work them out again."""
+        checks = Checks(assess(self.fit), self.request, self.simulate, verdicts)
+        return self._copy(checks=checks, **({} if scores is None else {"scores": Named(scores)}))
+
+    def _copy(self, **attributes: object) -> "Trial":
+        trial = copy(self)
+        vars(trial).update(attributes)
+        return trial
 
     def export(self, path: str | os.PathLike[str], *, overwrite: bool = False) -> Path:
         """By the name's suffix: .py, .tex, .csv, .html, or a figure as .svg, .pdf or .png.
 
         A file that is not an earlier export is replaced only with `overwrite`.
         """
-        from .exports.formats import export
-
         return export(self, path, overwrite=overwrite)
 
     def plot(self) -> "Figure":
         """A matplotlib figure of its curves, with their bands, and of free runs over the data."""
-        from .exports.formats import plot
-
         return plot(self)
 
     def script(self) -> str:
         """A short script that makes this trial again."""
-        from .exports.script import script_of
-
         return script_of(self)
 
     def _title(self) -> str:
@@ -308,6 +325,4 @@ class Trial:
         return listing(self._title(), self._rows())
 
     def _repr_html_(self) -> str:
-        from .exports.formats import still
-
         return table(self._title(), self._rows()) + still(self)

@@ -121,7 +121,8 @@ def test_figures_export_and_show_without_pyplot(hostile, tmp_path):
     assert b"Type3" not in (tmp_path / "a.pdf").read_bytes()
     assert hostile.plot()._repr_png_().startswith(b"\x89PNG")
     assert 'src="data:image/png' in hostile._repr_html_() and "<script>" not in hostile._repr_html_()
-    code = "import sys, pycc_widgets as pw; pw.Dashboard(); assert 'matplotlib' not in sys.modules"
+    code = "import sys, pycc_widgets as pw; pw.Dashboard()\n"
+    code += "assert not {'matplotlib', 'torch'} & set(sys.modules)"
     subprocess.run([sys.executable, "-c", code], check=True)
 
 

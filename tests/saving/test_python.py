@@ -96,7 +96,7 @@ def test_names_that_python_or_the_module_use_are_kept_apart(tmp_path):
     frame = oscillator(TIMES).rename(columns={"x": "state", "F": "simulate"})
     recording = pw.Recording(frame, name='"""\n\x00raise SystemExit #')
     skeleton = "state'' + np(state') + µ*state + μ*rhs(state) + a1 = simulate  # \"\"\" \\"
-    trial = fit(skeleton, recording, "np(if) = float*if", "rhs(z) = z^3", "a1 = 0")
+    trial = fit(skeleton, recording, "np(if) = float*if", "rhs(z) = z^3", "a1 = 0", "µ ~ 1", "μ ~ 1")
     module = exported(trial, tmp_path)
     assert module["SCALARS"] == {name: scalar.value for name, scalar in trial.scalars.items()}
     assert module["CURVES"]["np"](2.0) == trial.curves["np"](2.0)

@@ -14,7 +14,7 @@ from benchmarks.families import POSITION, VELOCITY
 from benchmarks.forms import form, function_of
 from pycc_widgets.study.exploring.comparison import with_numbers
 from pycc_widgets.study.exploring.ranges import InputSamples
-from pycc_widgets.study.exploring.suggestions import multiplies_a_rate
+from pycc_widgets.study.suggestions import multiplies_a_rate
 
 DUFFING = Law("", VELOCITY, "0.3*z", "1.1*z + 0.2*z^3", (1, 1.2, 0.5, 0.37))
 # Both tones lie far from resonance, so the swings stay too small to show the sine's bend clearly.

@@ -1,9 +1,8 @@
 """What to try next: hypotheses, the whole loop, the better of two trials, and an experiment."""
 
-from .advising import Advising
+from ..suggestions import Suggestion
 from .comparison import Comparison
 from .design import Proposal
 from .exploration import ExploreProgress
-from .suggestions import Suggestion
 
-__all__ = ["Advising", "Comparison", "ExploreProgress", "Proposal", "Suggestion"]
+__all__ = ["Comparison", "ExploreProgress", "Proposal", "Suggestion"]

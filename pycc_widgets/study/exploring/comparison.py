@@ -14,11 +14,18 @@ from ..trial import Trial
 
 # A lead in score of this much is odds of twenty to one.
 DECISIVE = 6.0
+# Two fits of one model agree in their misfit to about this share, the optimiser's precision.
+_SAME_MISFIT = 2e-4
 
 
 def footing(trial: Trial) -> tuple[object, ...]:
     """What two trials must share for their scores to be comparable."""
     return trial.data, frozenset(trial.fit.setup.channels)
+
+
+def is_rival(trial: Trial, best: Trial) -> bool:
+    """Whether it is another model of the same data. One model under other hypotheses fits equally well."""
+    return footing(trial) == footing(best) and abs(trial.misfit - best.misfit) > _SAME_MISFIT * best.misfit
 
 
 def ranking(trials: Sequence[Trial], current: Trial | None) -> tuple[Trial, ...]:

@@ -11,6 +11,7 @@ from ...display import listing, table
 from ...errors import PyccError
 from ...fitting import single_threaded
 from ..trial import Trial
+from .discrimination import Rivalry
 from .ranges import Ranges
 
 # The search looks at this many experiments, and then at as many around the best so far.
@@ -53,8 +54,6 @@ class Proposal:
 def next_experiment(first: Trial, second: Trial, stop: threading.Event) -> Generator[str, None, Proposal]:
     """After a stop, the best so far."""
     from scipy.stats import qmc
-
-    from .discrimination import Rivalry
 
     yield (message := f"Looking for the experiment that separates trials {first.number} and {second.number}")
     with single_threaded():

@@ -16,10 +16,10 @@ from ...verdicts import Verdict, compare
 from ...verdicts.verdict import listed
 from ..request import Request
 from ..results.progress import Progress
+from ..suggestions import joined
 from ..trial import Trial
 from .comparison import DECISIVE
 from .formula_search import searching
-from .suggestions import joined
 
 # Residuals with less correlation than this are noise.
 _WHITE = 0.1

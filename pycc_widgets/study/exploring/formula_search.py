@@ -7,8 +7,10 @@ from contextlib import suppress
 from ...errors import FitError
 from ...fitting import relayed, single_threaded
 from ...formulas import Candidate, SearchError, SearchProgress, SearchSettings
+from ...formulas.finder import find
 from ...formulas.settings import check_engine
 from ...verdicts import Stopped, assess
+from ..formula_stages import continuable
 from ..job import Job
 from ..trial import Trial
 
@@ -46,9 +48,6 @@ def searching(
     any_form: bool = False,
 ) -> Generator[SearchProgress, None, list[Candidate]]:
     """With `any_form`, a curve that was assumed linear, say, may get formulas that are not."""
-    from ...formulas.finder import find
-    from ..formula_stages import continuable
-
     with single_threaded():
         fit, frame = trial.fit, SearchProgress("Preparing the fit")
         if fit.method == "pinn":  # its trajectory network would bend to excuse a wrong formula

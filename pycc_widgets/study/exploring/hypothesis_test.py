@@ -1,46 +1,42 @@
 """Testing one hypothesis: the fits with and without it, and their comparison."""
 
 import threading
-from collections.abc import Generator
+from collections.abc import Generator, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING
-from weakref import WeakKeyDictionary
 
 from ...errors import FitError, HypothesisError, PyccError
-from ...fitting import Fit, FitSettings
+from ...fitting import Fit
 from ...model.assumptions import applicable, reduce_hypotheses
 from ...model.sentences import Conserved, Form, Guess, Hypothesis, VariesByRun
-from ...model.slips import typed_sentence
 from ...verdicts import Verdict, compare
 from ...verdicts.checks.structural import ambiguities
 from ..job import Job
 from ..request import Request
 from ..results.progress import Progress
+from ..trial import Trial
 
-if TYPE_CHECKING:
-    from ..study import Study
-
+# The fits that tests make are no trials, but the next test usually needs one of the latest again.
 _MOST_KEPT = 6
-# By study, the latest fits that its tests made, which are no trials. The next test usually needs one again.
-_kept: "WeakKeyDictionary[Study, list[tuple[Request, Fit]]]" = WeakKeyDictionary()
 
 
-def warnings_of(study: "Study") -> tuple[str, ...]:
-    """None while the skeleton or the hypotheses have a fault of their own."""
+def warnings_of(request: Request) -> tuple[str, ...]:
+    """What no data could determine. Nothing while the skeleton or the hypotheses are at fault."""
     try:
-        request = Request(study.skeleton, study.hypotheses, study.data, (), None, FitSettings())
         system, assumed = request.system, request.assumed
-        seen = [key for key in system.signals if not study.data or any(r.column(key) for r in study.data)]
+        seen = [key for key in system.signals if not request.data or any(r.column(key) for r in request.data)]
     except PyccError:
         return ()
     return tuple(f"{found.words} {found.advice}" for found in ambiguities(system, assumed, seen))
 
 
-def start_test(study: "Study", sentence: str, seed: int) -> Job[Progress, Verdict]:
-    """A sentence that does not apply is refused at once."""
-    claim, request = typed_sentence(sentence), study.request(seed=seed)
+def start_test(
+    claim: Hypothesis, request: Request, trials: Sequence[Trial], kept: list[tuple[Request, Fit]]
+) -> Job[Progress, Verdict]:
+    """The job that compares the fits without and with a claim. One that does not apply is refused at once.
+
+    A fit is taken from `trials` or `kept` if it is there, and otherwise made and added to `kept`.
+    """
     free, constrained, aside = _rivals(request, claim)
-    trials, kept = study.trials, _kept.setdefault(study, [])
 
     def fitted(request: Request, stop: threading.Event) -> Generator[Progress, None, Fit]:
         for known, fit in (*((trial.request, trial.fit) for trial in trials), *kept):

@@ -27,7 +27,7 @@ from ..results.labels import argument_unit, curve_unit, unit_of
 from ..results.thinning import thinned
 from ..results.truth import Truth
 from ..simulating.simulation import Simulation
-from ..trial import Trial
+from .protocols import TrialLike
 
 # Okabe and Ito's colours, which most colour-blind readers can tell apart.
 _COLOURS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00")
@@ -50,7 +50,7 @@ class Plate(Figure):
         return self.rendered("png", 110)
 
 
-def runs_of(trial: Trial, most: int = MOST_RUNS) -> list[Run]:
+def runs_of(trial: TrialLike, most: int = MOST_RUNS) -> list[Run]:
     """Free runs on the first training and held-out recordings, leaving out any that cannot be made."""
     found = []
     for role, recordings in (("training", trial.data), ("held out", trial.holdout)):
@@ -62,7 +62,7 @@ def runs_of(trial: Trial, most: int = MOST_RUNS) -> list[Run]:
     return found
 
 
-def figure_of(trial: Trial, truth: Truth | None, runs: list[Run], *, has_bands: bool = True) -> Plate:
+def figure_of(trial: TrialLike, truth: Truth | None, runs: list[Run], *, has_bands: bool = True) -> Plate:
     curves = [partial(_curve, trial, curve, truth, has_bands) for curve in trial.curves.values()]
     columns = math.ceil(len(curves) / math.ceil(len(curves) / _COLUMNS)) if curves else 1
     rows: list[list[Callable[[Axes], None]]] = [
@@ -110,7 +110,7 @@ def _legend(figure: Figure) -> None:
         figure.legend(entries.values(), entries.keys(), loc="outside upper center", **style)
 
 
-def _curve(trial: Trial, curve: Curve, truth: Truth | None, has_bands: bool, axes: Axes) -> None:
+def _curve(trial: TrialLike, curve: Curve, truth: Truth | None, has_bands: bool, axes: Axes) -> None:
     arguments = tuple(map(parse_expression, curve.arguments))
     labels = [
         _label(node, argument_unit(text, trial.data))
@@ -159,7 +159,7 @@ def _scatter(curve: Curve, seen: np.ndarray, labels: list[str], head: str, axes:
     axes.set(xlabel=labels[first], ylabel=labels[second])
 
 
-def _run(trial: Trial, role: str, recording: Recording, run: Simulation, key: str, axes: Axes) -> None:
+def _run(trial: TrialLike, role: str, recording: Recording, run: Simulation, key: str, axes: Axes) -> None:
     measured: Any = run.measured
     system, model = trial.request.system, run.frame[key].to_numpy()
     every, size = -(-len(measured) // _MOST_SAMPLES), np.interp(len(measured), (150, 3000), (6, 2.5))

@@ -1,4 +1,4 @@
-"""Each kind of export, by its suffix. The libraries behind them load on first use."""
+"""Each kind of export, by its suffix. Matplotlib loads with the first figure or report."""
 
 import os
 from pathlib import Path
@@ -6,10 +6,13 @@ from typing import TYPE_CHECKING
 
 from ...errors import PyccError
 from ...folder import home
+from ..atomic import destination, replacing
 from ..results.truth import Truth, shown
-from ..saving.atomic import destination, replacing
-from ..trial import Trial
 from .overwriting import is_earlier_export, signed
+from .protocols import TrialLike
+from .python import module_of
+from .tables import csv_of
+from .tex import tex_of
 
 if TYPE_CHECKING:
     from .figure import Plate
@@ -17,19 +20,13 @@ if TYPE_CHECKING:
 SUFFIXES = (".py", ".tex", ".csv", ".html", ".svg", ".pdf", ".png")
 
 
-def rendered(trial: Trial, suffix: str) -> bytes:
+def rendered(trial: TrialLike, suffix: str) -> bytes:
     match suffix:
         case ".py":
-            from .python import module_of
-
             text = module_of(trial)
         case ".tex":
-            from .tex import tex_of
-
             text = tex_of(trial)
         case ".csv":
-            from .tables import csv_of
-
             text = csv_of(trial)
         case ".html":
             from .report import report_of
@@ -46,7 +43,7 @@ def rendered(trial: Trial, suffix: str) -> bytes:
     return signed(text, suffix).encode(errors="replace")
 
 
-def export(trial: Trial, path: str | os.PathLike[str], *, overwrite: bool = False) -> Path:
+def export(trial: TrialLike, path: str | os.PathLike[str], *, overwrite: bool = False) -> Path:
     """Write the file. Without `overwrite` it replaces only an earlier export that the study has not read."""
     target, suffix = destination(path), Path(path).suffix.lower()
     content = rendered(trial, suffix)
@@ -63,20 +60,20 @@ def export(trial: Trial, path: str | os.PathLike[str], *, overwrite: bool = Fals
     return target
 
 
-def _data_files(trial: Trial) -> set[Path]:
+def _data_files(trial: TrialLike) -> set[Path]:
     """The files from which the trials of its study read their data."""
     trials = (trial, *(trial.study.trials if trial.study else ()))
     sources = (run.recipe.source for each in trials for run in (*each.data, *each.holdout))
     return {(home() / os.path.expanduser(s.arguments[0])).resolve() for s in sources if s.name == "read"}
 
 
-def plot(trial: Trial) -> "Plate":
+def plot(trial: TrialLike) -> "Plate":
     from .figure import figure_of, runs_of
 
     return figure_of(trial, _truth(trial), runs_of(trial))
 
 
-def still(trial: Trial) -> str:
+def still(trial: TrialLike) -> str:
     """An image for a notebook's saved output. To be quick it has no bands, and one run of each kind."""
     from .figure import figure_of, runs_of
     from .report import picture
@@ -84,5 +81,5 @@ def still(trial: Trial) -> str:
     return picture(figure_of(trial, _truth(trial), runs_of(trial, 1), has_bands=False), "png")
 
 
-def _truth(trial: Trial) -> Truth | None:
+def _truth(trial: TrialLike) -> Truth | None:
     return shown(trial.truth, trial.study.revealed if trial.study else ())

@@ -13,8 +13,8 @@ from ...model.families import Network
 from ...model.places import ranges_text
 from ...model.skeleton import parse_skeleton
 from ..results.curve import Curve
-from ..trial import Trial
 from .dynamics import Dynamics
+from .protocols import TrialLike
 from .source import RESERVED, WIDTH, Block, Identifiers, comment, dictionary, function
 from .tracing import TRACING, Traced, node_of
 
@@ -64,12 +64,12 @@ _WITH_OUTPUTS = """\
 """
 
 
-def module_of(trial: Trial) -> str:
+def module_of(trial: TrialLike) -> str:
     return "\n".join(_Module(trial).lines()) + "\n"
 
 
 class _Module:
-    def __init__(self, trial: Trial) -> None:
+    def __init__(self, trial: TrialLike) -> None:
         self._trial, self._system = trial, trial.fit.parameters.model.system
         self._ids = ids = Identifiers(
             (*RESERVED, *_OWN.split(), *_TABLES.split(), "zip", "len", "RuntimeError", "ValueError")

@@ -5,15 +5,15 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import date
 from html import escape
+from importlib.metadata import version
 
 from latex2mathml.converter import convert
 
 from ...model.latex import name_to_latex
 from ..results.curve import terms_of
 from ..results.truth import Truth
-from ..saving.fits import versions
-from ..trial import Trial
 from .figure import Plate, figure_of, runs_of
+from .protocols import TrialLike
 from .tables import constants_of
 from .typeset import equations_of, laws_of, scope_of
 
@@ -32,7 +32,7 @@ img { width: 100% } pre { padding: 10px; background: #f4f5f6; overflow-x: auto; 
 _POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
 
 
-def report_of(trial: Trial, tried: Sequence[Trial], truth: Truth | None) -> str:
+def report_of(trial: TrialLike, tried: Sequence[TrialLike], truth: Truth | None) -> str:
     """`tried` are the study's trials."""
     title = escape(f"Trial {trial.number}: {'; '.join(trial.skeleton.splitlines())}")
     head = (
@@ -49,14 +49,14 @@ def picture(figure: Plate, kind: str) -> str:
     return f'<img alt="The curves, and free runs over the data" src="data:image/{media};base64,{content}">'
 
 
-def _sections(trial: Trial, tried: Sequence[Trial], truth: Truth | None) -> Iterator[str]:
+def _sections(trial: TrialLike, tried: Sequence[TrialLike], truth: Truth | None) -> Iterator[str]:
     runs = runs_of(trial, _MOST_RUNS)
     outcome = (
         f"{trial.method} fit, {trial.status}, misfit {100 * trial.misfit:.3g}%, seed {trial.settings.seed}"
     )
     yield f"<h1>Trial {trial.number}</h1>"
     yield _paragraph(
-        f"{outcome.capitalize()}. Reported on {date.today()} by pycc-widgets {versions()['pycc-widgets']}.",
+        f"{outcome.capitalize()}. Reported on {date.today()} by pycc-widgets {version('pycc-widgets')}.",
         "aside",
     )
     yield "<h2>Model</h2>"
@@ -96,21 +96,21 @@ def _sections(trial: Trial, tried: Sequence[Trial], truth: Truth | None) -> Iter
     yield _table(titles, (_escaped(_tried(other, trial)) for other in tried))
 
 
-def _constants(trial: Trial) -> Iterator[Sequence[str]]:
+def _constants(trial: TrialLike) -> Iterator[Sequence[str]]:
     for constant in constants_of(trial):
         value, error, low, high = constant.figures
         name = convert(name_to_latex(constant.name)) + escape(f" ({constant.run})") * bool(constant.run)
         yield name, value, error, f"{low} to {high}" * bool(low), constant.remark
 
 
-def _data(trial: Trial) -> Iterator[Sequence[str]]:
+def _data(trial: TrialLike) -> Iterator[Sequence[str]]:
     for role, recordings in (("training", trial.data), ("held out", trial.holdout)):
         for run in recordings:
             span = f"{run.times[0]:.6g} to {run.times[-1]:.6g} {run.time_unit}" if run.has_time else ""
             yield run.name, role, f"{len(run):,}", ", ".join(run.labels), span
 
 
-def _tried(other: Trial, trial: Trial) -> Sequence[str]:
+def _tried(other: TrialLike, trial: TrialLike) -> Sequence[str]:
     remarks = [
         other.reason,
         other.status * (other.status != "converged"),

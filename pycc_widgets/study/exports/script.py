@@ -12,14 +12,14 @@ from ...data import Recording
 from ...data.frames import regular
 from ...data.recipe import Recipe
 from ...fitting import FitSettings
-from ..trial import Trial
+from .protocols import TrialLike
 from .source import WIDTH, comment
 
 # A table from memory with more cells than this is taken from the saved study.
 MOST_CELLS = 50_000
 
 
-def script_of(trial: Trial) -> str:
+def script_of(trial: TrialLike) -> str:
     """Every text goes in through `repr`, so it stays text."""
     tables: dict[tuple[str, str], str] = {}
     groups = {

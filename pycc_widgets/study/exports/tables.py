@@ -11,7 +11,7 @@ import pandas as pd
 from ...model.places import finite_rows
 from ..results.curve import Curve
 from ..results.labels import argument_label, curve_unit, with_unit
-from ..trial import Trial
+from .protocols import TrialLike
 
 POINTS = 201
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
@@ -43,7 +43,7 @@ class Constant(NamedTuple):
         return rounded(self.value), rounded(self.stderr), rounded(self.low), rounded(self.high)
 
 
-def constants_of(trial: Trial) -> Iterator[Constant]:
+def constants_of(trial: TrialLike) -> Iterator[Constant]:
     for name, scalar in trial.scalars.items():
         runs = zip(trial.data, scalar.by_run, scalar.stderr_by_run, scalar.interval_by_run, strict=False)
         rows = [(run.name, value, error, ends) for run, value, error, ends in runs] or [
@@ -68,7 +68,7 @@ def places_of(curve: Curve) -> np.ndarray:
     return seen[np.unique(np.linspace(0, len(seen) - 1, POINTS).astype(int))]
 
 
-def csv_of(trial: Trial) -> str:
+def csv_of(trial: TrialLike) -> str:
     """A block of columns for each curve. A model without curves gives its constants."""
     if not trial.curves:
         rows = [row._replace(run=_as_text(row.run)) for row in constants_of(trial)]

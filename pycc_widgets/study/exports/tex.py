@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Iterator
 
 from ...model.latex import name_to_latex
-from ..trial import Trial
+from .protocols import TrialLike
 from .tables import constants_of
 from .typeset import equations_of, laws_of, scope_of
 
@@ -27,11 +27,11 @@ _GREEK_CAPITALS = "ΓΔΘΛΞΠΣΥΦΨΩ"
 _SETTABLE = re.compile("[ -~À-ÏÑ-ÝßÀ-ïñ-ýÿ°±²³·–—‘’“”…]")
 
 
-def tex_of(trial: Trial) -> str:
+def tex_of(trial: TrialLike) -> str:
     return "\n".join(_lines(trial)) + "\n"
 
 
-def _lines(trial: Trial) -> Iterator[str]:
+def _lines(trial: TrialLike) -> Iterator[str]:
     yield from (r"\documentclass{article}", r"\usepackage{amsmath}", r"\begin{document}", r"\raggedright", "")
     yield r"\section*{Model}"
     yield _text(f"Trial {trial.number}, fitted to {', '.join(run.name for run in trial.data)}.")

@@ -9,12 +9,12 @@ from ...model.parsing import parse_expression
 from ...model.places import ranges_text
 from ...model.skeleton import parse_skeleton
 from ..results.curve import Curve, law_of
-from ..trial import Trial
+from .protocols import TrialLike
 
 _MOST_WEIGHTS = 60
 
 
-def equations_of(trial: Trial) -> list[str]:
+def equations_of(trial: TrialLike) -> list[str]:
     return [equation.latex for equation in parse_skeleton(trial.skeleton)]
 
 

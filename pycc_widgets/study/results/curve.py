@@ -4,7 +4,6 @@ import re
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
-from types import MappingProxyType
 from typing import Any
 
 import numpy as np
@@ -23,7 +22,7 @@ from ...model.record import CurveRecord
 from ...model.shape import Shape
 from ...verdicts import Assessment
 from .coverage import Coverage
-from .named import Named
+from .frozen import Named, freeze_fields
 
 _MOST_FORMULA_WEIGHTS = 3000
 
@@ -40,6 +39,9 @@ class Curve:
     samples: np.ndarray | None = None
     assessment: Assessment | None = None
     run: int | None = None
+
+    def __post_init__(self) -> None:
+        freeze_fields(self, "weights", "samples")
 
     @property
     def record(self) -> CurveRecord:
@@ -103,7 +105,7 @@ class Curve:
     @cached_property
     def importance(self) -> Mapping[str, float]:
         """How much each argument moves the curve where the data are; the shares sum to 1."""
-        return dict(zip(self.arguments, self._coverage.importance(self).tolist(), strict=True))
+        return Named(zip(self.arguments, self._coverage.importance(self).tolist(), strict=True))
 
     def __call__(self, *values: ArrayLike) -> np.ndarray:
         arrays = as_arrays(self._head, len(self.arguments), values)
@@ -172,7 +174,7 @@ def curves_of(
         found[name] = Curve(
             shape, parameters.of(name)[: None if varies else 1], samples.get(name), assessment
         )
-    return MappingProxyType(Named(found))
+    return Named(found)
 
 
 def head_of(curve: Curve) -> str:

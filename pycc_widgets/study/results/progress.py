@@ -10,6 +10,7 @@ import pandas as pd
 from ...fitting import Step
 from ...model.assumptions import Assumptions
 from .curve import Curve, curves_of
+from .frozen import freeze_fields
 from .scalar import Scalar, scalars_of
 from .trajectories import Courses, by_recording, parity
 
@@ -22,6 +23,9 @@ class Moment:
     misfit: float
     parts: Mapping[str, float]
     scalars: Mapping[str, float]
+
+    def __post_init__(self) -> None:
+        freeze_fields(self, "parts", "scalars")
 
     @classmethod
     def of(cls, step: Step) -> "Moment":

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from types import MappingProxyType
 
 import numpy as np
 
@@ -11,7 +10,7 @@ from ...display import paragraphs
 from ...fitting import Parameters
 from ...model.assumptions import Assumptions
 from ...verdicts import Assessment
-from .named import Named
+from .frozen import Named
 
 
 @dataclass(frozen=True, repr=False)
@@ -109,4 +108,4 @@ def scalars_of(
     for name, bounds in assumed.bounds.items():
         values = fitted[name][: None if name in assumed.varying else 1] if name in fitted else bounds[:1]
         found[name] = Scalar.of(name, list(values), bounds, assessment)
-    return MappingProxyType(Named(found))
+    return Named(found)

@@ -4,6 +4,8 @@ from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from .frozen import freeze_fields
+
 
 @dataclass(frozen=True)
 class Truth:
@@ -15,6 +17,9 @@ class Truth:
     name: str = ""
     answer: str = ""
     secret: bool = False
+
+    def __post_init__(self) -> None:
+        freeze_fields(self, "curves", "scalars", "arguments")
 
 
 def shown(truth: Truth | None, revealed: Collection[str]) -> Truth | None:

@@ -7,19 +7,16 @@ replaces the index, so large data are written once and a kill at any moment leav
 import secrets
 import threading
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from ...errors import PyccError
+from ..atomic import replacing
 from ..contents import Contents
 from . import layout, recovery
-from .atomic import replacing
 from .members import Content, write
 from .studies import pack
-
-if TYPE_CHECKING:
-    from ..keeping import Keeping
 
 _PAUSE, _PATIENCE = 0.2, 5.0
 
@@ -27,9 +24,9 @@ _PAUSE, _PATIENCE = 0.2, 5.0
 class Autosave:
     """`failure` says why the last attempt failed, if it did. The next change tries again."""
 
-    def __init__(self, study: "Keeping") -> None:
-        self._study, self.failure = study, ""
-        self._opening = study.contents
+    def __init__(self, contents: Callable[[], Contents], is_unsaved: Callable[[], bool]) -> None:
+        self._contents, self._is_unsaved, self.failure = contents, is_unsaved, ""
+        self._opening = contents()
         self._idle, self._guard, self._is_due = threading.Event(), threading.Lock(), False
         self._idle.set()
         self._index: Content | None = None
@@ -44,7 +41,7 @@ class Autosave:
     def let_go(self) -> None:
         """Offer the copy for recovery now, as if the kernel had ended. A later change starts another."""
         if self.wait(_PATIENCE) and self._lock and self._lock.is_locked:
-            self._left, lock = self._study.contents, self._lock
+            self._left, lock = self._contents(), self._lock
             self._choose_folder()
             lock.release(force=True)
 
@@ -78,14 +75,10 @@ class Autosave:
 
     def _at_risk(self) -> Contents | None:
         """A study without trials that is still as the user's code made it is no loss."""
-        contents = self._study.contents
+        contents = self._contents()
         if contents == self._left:
             return None
-        return (
-            contents
-            if self._study.has_unsaved_work and (contents.trials or contents != self._opening)
-            else None
-        )
+        return contents if self._is_unsaved() and (contents.trials or contents != self._opening) else None
 
     def _update(self, folder: Path, contents: Contents | None) -> None:
         assert self._lock

@@ -10,9 +10,9 @@ from zipfile import ZIP_DEFLATED, ZIP_STORED, ZipFile, ZipInfo
 from ...data import SUFFIXES
 from ...errors import StudyFileError
 from ...folder import permitted
+from ..atomic import destination, replacing
 from ..contents import Contents
 from . import layout
-from .atomic import destination, replacing
 from .members import Content, decoded, document_name, write
 from .studies import damaged, pack, unpack
 

@@ -12,10 +12,10 @@ from .trials import pack_trial, unpack_trial
 
 def pack_entry(trial: Trial, packer: Packer) -> layout.Entry:
     """Other threads may be adding to what is known, hence the copies."""
-    assessment, checks = assess(trial.fit), dict(trial.checks.known)
+    assessment, checks = assess(trial.fit), trial.checks.known
     return layout.Entry(
         trial=packer.document(trial, pack_trial),
-        scores=vars(trial).get("scores"),
+        scores=trial.known_scores and dict(trial.known_scores),  # type: ignore[arg-type]
         score=assessment.known.get("score"),
         bars=[layout.Bar(*key, *bar) for key, bar in dict(assessment.bars).items()],
         checks={name: packer.document(verdict, _pack_verdict) for name, verdict in checks.items()},  # type: ignore[misc]
@@ -25,15 +25,14 @@ def pack_entry(trial: Trial, packer: Packer) -> layout.Entry:
 def unpack_entry(stored: layout.Entry, unpacker: Unpacker, number: int) -> Trial:
     trial = unpacker.document(stored.trial, layout.Trial, unpack_trial, number)
     assessment = assess(trial.fit)
-    if stored.scores is not None:
-        vars(trial)["scores"] = stored.scores
     if stored.score is not None:
         assessment.known["score"] = stored.score
     assessment.bars |= {(bar.scalar, bar.run): (bar.stderr, bar.half_width) for bar in stored.bars}
-    for name, member in stored.checks.items():
-        system = trial.fit.setup.system
-        trial.checks.known[name] = unpacker.document(member, layout.Verdict, _unpack_verdict, system)
-    return trial
+    verdicts: dict[str, Verdict] = {
+        name: unpacker.document(member, layout.Verdict, _unpack_verdict, trial.fit.parameters.model.system)
+        for name, member in stored.checks.items()
+    }
+    return trial.knowing(stored.scores, verdicts)  # type: ignore[arg-type]
 
 
 def _pack_verdict(verdict: Verdict, packer: Packer) -> layout.Verdict:

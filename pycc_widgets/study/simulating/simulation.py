@@ -12,6 +12,8 @@ from ...errors import UnknownName
 from ...fitting import Fit, single_threaded
 from ...simulation.integrator import Experiment
 from ...verdicts import assess
+from ...verdicts.checks.adequacy import adequacy
+from ...verdicts.uncertainty.simulation import Course, margins_of
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,8 +58,6 @@ class Simulation:
 
         It allows for the model's errors, an estimated start and any misfit, but not for a sensor's noise.
         """
-        from ...verdicts.checks.adequacy import adequacy  # PyTorch loads on first use
-
         margins = self._margins_of(key)
         if self.source is not None and np.isfinite(margins).any():
             margins = np.hypot(margins, 2 * adequacy(assess(self.source.fit)).misfits.get(key, 0.0))
@@ -75,8 +75,6 @@ class Simulation:
 
     @cached_property
     def _margins(self) -> Mapping[str, np.ndarray]:
-        from ...verdicts.uncertainty.simulation import Course, margins_of
-
         if self.source is None:
             return {str(key): np.full((2, len(self.frame)), np.nan) for key in self.frame}
         source, signals = self.source, list(self.source.fit.setup.system.signals)

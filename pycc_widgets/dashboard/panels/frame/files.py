@@ -8,7 +8,7 @@ from typing import Any
 from ....errors import PyccError
 from ....folder import home
 from ....study import Job, Study
-from ....study.saving.atomic import destination
+from ....study.atomic import destination
 from ....study.saving.files import SUFFIX, write_archive
 from ... import markup
 from ...panel import Panel, mark, offer, show

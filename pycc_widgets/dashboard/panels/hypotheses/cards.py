@@ -10,7 +10,7 @@ from ....errors import PyccError
 from ....model.expression import to_text
 from ....model.families import DEFAULT_FAMILY, FAMILIES
 from ....model.sentences import Bounds, Form, Guess, Hypothesis, Prior, parse_sentence
-from ....study.exploring.suggestions import Suggestion, multiplies_a_rate
+from ....study.suggestions import Suggestion, multiplies_a_rate
 from ... import markup
 from ...panel import Panel, labelled, mark, offer, show
 from ...session import Session

@@ -8,8 +8,8 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO
 
-from ...errors import PyccError
-from ...folder import permitted
+from ..errors import PyccError
+from ..folder import permitted
 
 
 def destination(path: str | os.PathLike[str]) -> Path:

@@ -1,23 +1,23 @@
 """Hypotheses that a trial's curves invite."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from dataclasses import replace
-from typing import TYPE_CHECKING, Self
+from dataclasses import FrozenInstanceError, replace
+from typing import Self
 
 import numpy as np
 
-from ...display import paragraphs
-from ...errors import HypothesisError
-from ...fitting import single_threaded
-from ...formulas import SearchError
-from ...model.expression import Binary, Call, Name, walk
-from ...model.sentences import Form, parse_sentence
-from ...model.system import System
-from ..results.curve import Curve
-
-if TYPE_CHECKING:
-    from ..trial import Trial
+from ..display import paragraphs
+from ..errors import HypothesisError
+from ..fitting import Fit, single_threaded
+from ..formulas import SearchError
+from ..formulas.surrogate.linearisation import surrogate_as_fitted
+from ..formulas.surrogate.shapes import ShapeTests
+from ..model.expression import Binary, Call, Name, walk
+from ..model.sentences import Form, parse_sentence
+from ..model.system import System
+from .request import Request
+from .results.curve import Curve
 
 # A fall of less than this share of a curve's height is a wiggle of the fit.
 _WIGGLE = 1e-3
@@ -26,7 +26,6 @@ _WIGGLE = 1e-3
 class Suggestion(str):
     """A sentence for `assume`. One that `simplifies` takes weights from the curve; others only bound it."""
 
-    __slots__ = ("curve", "label", "reason", "simplifies")
     curve: str
     label: str
     reason: str
@@ -35,10 +34,12 @@ class Suggestion(str):
     @classmethod
     def about(cls, curve: str, words: str, detail: str, *, simplifies: bool) -> Self:
         suggestion = cls(f"{curve} is {words}")
-        suggestion.curve, suggestion.simplifies = curve, simplifies
-        suggestion.label = f"{curve} looks {words}"
-        suggestion.reason = f"{suggestion.label}: {detail}."
+        label = f"{curve} looks {words}"
+        vars(suggestion).update(curve=curve, simplifies=simplifies, label=label, reason=f"{label}: {detail}.")
         return suggestion
+
+    def __setattr__(self, name: str, value: object) -> None:
+        raise FrozenInstanceError(f"cannot assign to field {name!r}")
 
     @property
     def is_form(self) -> bool:
@@ -48,11 +49,11 @@ class Suggestion(str):
         return paragraphs([self.reason])
 
 
-def suggestions(trial: "Trial") -> tuple[Suggestion, ...]:
+def suggestions(request: Request, fit: Fit, curves: Mapping[str, Curve]) -> tuple[Suggestion, ...]:
     """They can all be assumed together, beside the trial's own hypotheses."""
-    request, found = trial.request, list[Suggestion]()
-    for name, curve in trial.curves.items():
-        for suggestion in () if curve.record.is_formula else _invited(trial, name):
+    found: list[Suggestion] = []
+    for curve in curves.values():
+        for suggestion in () if curve.record.is_formula else _invited(fit, curve, request.system):
             with suppress(HypothesisError):
                 if parse_sentence(suggestion) not in request.stated:
                     _ = replace(request, hypotheses=joined(request.hypotheses, *found, suggestion)).assumed
@@ -67,14 +68,11 @@ def joined(hypotheses: tuple[str, ...], *sentences: str) -> tuple[str, ...]:
     return (*kept, *map(str, sentences))
 
 
-def _invited(trial: "Trial", name: str) -> Iterator[Suggestion]:
-    from ...formulas.surrogate.linearisation import surrogate_as_fitted
-    from ...formulas.surrogate.shapes import ShapeTests
-
-    curve = trial.curves[name]
+def _invited(fit: Fit, curve: Curve, system: System) -> Iterator[Suggestion]:
+    name = curve.name
     try:
         with single_threaded():
-            shape_tests = ShapeTests(surrogate_as_fitted(trial.fit, name), curve, curve.shape.weight_count)
+            shape_tests = ShapeTests(surrogate_as_fitted(fit, name), curve, curve.shape.weight_count)
     except SearchError:  # the data say nothing about this curve
         return
     word, gap = shape_tests.form() or ("", 0.0)
@@ -86,7 +84,7 @@ def _invited(trial: "Trial", name: str) -> Iterator[Suggestion]:
     for words, gap in () if word == "constant" else shape_tests.symmetries():
         yield Suggestion.about(name, words, _closeness(gap), simplifies=True)
     if len(curve.arguments) == 1 and word not in ("constant", "linear"):
-        for words, detail in _signs(curve, trial.request.system):
+        for words, detail in _signs(curve, system):
             yield Suggestion.about(name, words, detail, simplifies=False)
 
 

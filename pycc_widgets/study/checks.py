@@ -3,36 +3,43 @@
 import threading
 from collections.abc import Callable, Generator, Iterator, Mapping
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
-from ...data import Recording
-from ...display import listing, table
-from ...errors import FitError, PyccError, UnknownName
-from ...fitting import single_threaded
-from ...verdicts import Assessment, Stopped, Verdict
-from ...verdicts.assessment import NEVER
-from ..request import Request
-from ..simulating.simulation import Simulation
-from .curve import curves_of
-
-if TYPE_CHECKING:
-    from ...verdicts.checks.prediction import Forecast
+from ..data import Recording
+from ..display import listing, table
+from ..errors import FitError, PyccError, UnknownName
+from ..fitting import single_threaded
+from ..verdicts import Assessment, Stopped, Verdict
+from ..verdicts.assessment import NEVER
+from ..verdicts.checks.adequacy import adequacy
+from ..verdicts.checks.identifiability import identifiability
+from ..verdicts.checks.invariance import invariance
+from ..verdicts.checks.prediction import Forecast, prediction
+from .request import Request
+from .results.curve import curves_of
+from .results.frozen import Named
+from .simulating.simulation import Simulation
 
 NAMES = ("fit", "identifiability", "invariance", "simulation")
 _QUICKEST_FIRST = ("identifiability", "fit", "simulation", "invariance")
 
 
 class Checks(Mapping[str, Verdict]):
-    """`known` holds those made so far."""
+    """The verdicts of a trial's checks, by name."""
 
     def __init__(
         self,
         assessment: Assessment,
         request: Request,
         simulate: Callable[[Recording], Simulation],
+        known: Mapping[str, Verdict],
     ) -> None:
         self._assessment, self._request, self._simulate = assessment, request, simulate
-        self.known: dict[str, Verdict] = {}
+        self._known = {name: _frozen(verdict) for name, verdict in known.items()}
+
+    @property
+    def known(self) -> Mapping[str, Verdict]:
+        """Those made so far."""
+        return Named(self._known)
 
     def __iter__(self) -> Iterator[str]:
         return iter(NAMES)
@@ -62,42 +69,31 @@ class Checks(Mapping[str, Verdict]):
         return dict(self.known)
 
     def _made(self, name: str, stop: threading.Event) -> Verdict:
-
         makers = {
             "fit": self._fit,
             "identifiability": self._identifiability,
             "invariance": self._invariance,
             "simulation": self._simulation,
         }
-        if name not in self.known:
+        if name not in self._known:
             try:
                 with single_threaded():
-                    self.known[name] = makers[name](stop)
+                    self._known[name] = _frozen(makers[name](stop))
             except FitError as error:
-                self.known[name] = Verdict("undecided", f"The check could not be made. {error}")
-        return self.known[name]
+                self._known[name] = _frozen(Verdict("undecided", f"The check could not be made. {error}"))
+        return self._known[name]
 
     def _fit(self, stop: threading.Event) -> Verdict:
-        from ...verdicts.checks.adequacy import adequacy
-
         return adequacy(self._assessment, stop).verdict
 
     def _identifiability(self, stop: threading.Event) -> Verdict:
-        from ...verdicts.checks.identifiability import identifiability
-
         return identifiability(self._assessment, self._request.system, self._request.assumed, stop)
 
     def _invariance(self, stop: threading.Event) -> Verdict:
-        from ...verdicts.checks.invariance import invariance
-
         verdict, parts = invariance(self._assessment, stop)
-        return replace(
-            verdict, parts={p.label: dict(curves_of(p.parameters, (), p.arguments)) for p in parts}
-        )
+        return replace(verdict, parts={p.label: curves_of(p.parameters, (), p.arguments) for p in parts})
 
     def _simulation(self, stop: threading.Event) -> Verdict:
-        from ...verdicts.checks.prediction import prediction
-
         forecasts = []
         for recording in self._request.holdout:
             self._assessment.errors(stop)
@@ -120,9 +116,11 @@ class Checks(Mapping[str, Verdict]):
         return table("Checks", self._rows())
 
 
-def _forecast(name: str, run: Simulation) -> "Forecast":
-    from ...verdicts.checks.prediction import Forecast
+def _frozen(verdict: Verdict) -> Verdict:
+    return replace(verdict, parts=Named({label: Named(curves) for label, curves in verdict.parts.items()}))
 
+
+def _forecast(name: str, run: Simulation) -> Forecast:
     assert run.measured is not None
     bands = {key: run.model_error(key) for key in run.rmse}
     misses = {key: (run.measured[key] - run.frame[key]).to_numpy()[run.window :] for key in run.rmse}
