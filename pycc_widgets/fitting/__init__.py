@@ -1,6 +1,5 @@
 """From a model and recordings to fitted parameters. Other packages import from here alone."""
 
-from . import notes
 from .cache import Cache, Results, cache_of, fitted_system, restored, results_of
 from .estimators.equation_error import EquationErrorProblem
 from .estimators.multiple_shooting import ShootingProblem
@@ -12,6 +11,7 @@ from .lazy_torch import torch
 from .noise.autoregression import autocovariance, gain, whiten
 from .noise.colour import FLOOR, Colour, colour_of, correlated, whitened
 from .noise.outliers import scatter_of
+from .notes import AtBound, Caution, Convention, KnownAlongPath, Note, Remark, SlackEquations
 from .prepare.inputs import InputSamples, input_samples
 from .prepare.observations import Run, clock, measurements, unwrapped, without_spikes
 from .prepare.scaling import written_out
@@ -44,26 +44,33 @@ __all__ = [
     "METHODS",
     "OPTIMIZERS",
     "USUAL",
+    "AtBound",
     "Basis",
     "Budget",
     "Cache",
+    "Caution",
     "Colour",
+    "Convention",
     "EquationErrorProblem",
     "Fit",
     "FitSettings",
     "Grids",
     "InputSamples",
+    "KnownAlongPath",
     "MotionProblem",
     "NormalEquations",
+    "Note",
     "ParameterSpace",
     "Parameters",
     "Points",
     "Problem",
+    "Remark",
     "Results",
     "Run",
     "RunResult",
     "Setup",
     "ShootingProblem",
+    "SlackEquations",
     "Solution",
     "Step",
     "Steps",
@@ -91,7 +98,6 @@ __all__ = [
     "input_samples",
     "levenberg_marquardt",
     "measurements",
-    "notes",
     "null_basis",
     "perturbations_along",
     "placed",

@@ -56,7 +56,7 @@ class Checks(Mapping[str, Verdict]):
         return self._made(name, NEVER)
 
     def work(self, stop: threading.Event) -> Generator[dict[str, Verdict], None, dict[str, Verdict]]:
-        """Those made so far, after each one. A check that is stopped leaves nothing behind."""
+        """Make the checks, yielding those made so far. One that is stopped leaves nothing behind."""
         try:
             for name in _QUICKEST_FIRST:
                 yield dict(self.known)

@@ -63,6 +63,8 @@ class Search:
 
 @dataclass(frozen=True)
 class Contents:
+    """Everything in a study: its draft, trials and searches, and the mysteries that were revealed."""
+
     draft: Draft
     trials: tuple[Trial, ...] = ()
     searches: tuple[Search, ...] = ()
@@ -84,6 +86,8 @@ _TYPING_PAUSE = 1.0
 
 
 class Edits:
+    """The drafts that undo and redo lead to. Recordings never change, so a draft copies no data."""
+
     def __init__(self, draft: Callable[[], Draft]) -> None:
         self._draft = draft
         self.past: deque[Draft] = deque(maxlen=MOST_STEPS)

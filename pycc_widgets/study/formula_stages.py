@@ -36,7 +36,10 @@ def train_with_formulas(
     settings: FitSettings,
     stop: threading.Event,
 ) -> Steps[Fit]:
-    """The ordinary fit has free curves in their places. After a stop, those not yet searched stay so."""
+    """Fit the model, then replace each symbolic or sparse curve by its best formula.
+
+    The ordinary fit has free curves in their places. After a stop, those not yet searched stay so.
+    """
     fit = yield from train(system, assumed, recordings, settings, stop)
     searches = {name: record.form.representation.search for name, record in fit.setup.assumed.curves.items()}
     curves = [name for name, source in searches.items() if source]
@@ -52,7 +55,10 @@ def train_with_formulas(
 
 
 def continuable(fit: Fit, settings: FitSettings, stop: threading.Event) -> Steps[Fit]:
-    """Large networks have no Jacobian to weigh the data with, so ordinary ones stand in for them."""
+    """The fit with a solution from which a search can continue.
+
+    Large networks have no Jacobian to weigh the data with, so ordinary ones stand in for them.
+    """
     if fit.solution is not None:
         return replace(fit, solution=relax_conservation(fit.solution))
     fit = yield from without_layers(fit.setup, FitSettings(fit.method, settings.seed), stop)

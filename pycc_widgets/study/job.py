@@ -32,7 +32,7 @@ class Job(Generic[Frame, Result]):
 
     @staticmethod
     def of(function: Callable[[], Result]) -> "Job[None, Result]":
-        """For work that has no frames, and cannot be stopped."""
+        """A job for work that has no frames, and cannot be stopped."""
 
         def work(_: threading.Event) -> Generator[None, None, Result]:
             yield
@@ -87,7 +87,7 @@ class Job(Generic[Frame, Result]):
 
 @atexit.register
 def _end_all() -> None:
-    """Python aborts if it ends while a thread is inside PyTorch."""
+    """Stop every job at exit: Python aborts if it ends while a thread is inside PyTorch."""
     for job in (jobs := list(_running)):
         job.stop()
     for job in jobs:

@@ -37,7 +37,10 @@ class Outcome:
 
 @dataclass(frozen=True, eq=False)
 class Request:
-    """`dataclasses.replace` gives a rival request, such as one with another hypothesis."""
+    """The question of one trial: skeleton, hypotheses, data and settings.
+
+    `dataclasses.replace` gives a rival request, such as one with another hypothesis.
+    """
 
     skeleton: str
     hypotheses: tuple[str, ...]
@@ -74,7 +77,7 @@ class Request:
 
 
 def _thinned(steps: Sequence[Step]) -> tuple[Step, ...]:
-    """Large networks keep fewer frames, since each holds all their weights."""
+    """An even sample of the steps. Large networks keep fewer, since each holds all their weights."""
     count = (
         min(len(steps), _MOST_FRAMES, max(2, 10**6 // max(steps[-1].parameters.weights.size, 1)))
         if steps

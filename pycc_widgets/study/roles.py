@@ -14,7 +14,10 @@ from ..model.system import System, assign_roles
 
 @dataclass(frozen=True)
 class Role:
-    """`kind` is state, input, output, curve or scalar. A state without a `column` is hidden."""
+    """What a name in the skeleton is.
+
+    `kind` is state, input, output, curve or scalar. A state without a `column` is hidden.
+    """
 
     name: str
     kind: str
@@ -58,7 +61,10 @@ def check_slips(
 
 
 def check_near_misses(system: System, recordings: Sequence[Recording], declared: set[str]) -> None:
-    """A name that nearly matches an unused column is a slip, unless a hypothesis `declared` what it is."""
+    """Refuse a likely misspelling of a column.
+
+    A name that nearly matches an unused column is a slip, unless a hypothesis `declared` what it is.
+    """
     used = [*system.signals, *system.input_names]
     of_time = [name for name, arguments in system.curves.items() if arguments == ("t",)]
     for role in roles_of(system, recordings):

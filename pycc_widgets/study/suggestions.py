@@ -50,7 +50,7 @@ class Suggestion(str):
 
 
 def suggestions(request: Request, fit: Fit, curves: Mapping[str, Curve]) -> tuple[Suggestion, ...]:
-    """They can all be assumed together, beside the trial's own hypotheses."""
+    """The hypotheses that the curves suggest. All can be assumed together, beside the request's own."""
     found: list[Suggestion] = []
     for curve in curves.values():
         for suggestion in () if curve.record.is_formula else _invited(fit, curve, request.system):
@@ -62,7 +62,7 @@ def suggestions(request: Request, fit: Fit, curves: Mapping[str, Curve]) -> tupl
 
 
 def joined(hypotheses: tuple[str, ...], *sentences: str) -> tuple[str, ...]:
-    """With these added; a curve's new form takes the place of its old one."""
+    """The hypotheses with these added; a curve's new form takes the place of its old one."""
     forms = {h.subject for h in map(parse_sentence, sentences) if isinstance(h, Form)}
     kept = [s for s in hypotheses if not (isinstance(h := parse_sentence(s), Form) and h.subject in forms)]
     return (*kept, *map(str, sentences))
@@ -110,7 +110,7 @@ def _signs(curve: Curve, system: System) -> Iterator[tuple[str, str]]:
 
 
 def multiplies_a_rate(name: str, system: System) -> bool:
-    """As in `f1(x)*x'`, where it is `positive` that means dissipation."""
+    """Whether a curve multiplies a derivative, as in `f1(x)*x'`. There `positive` means dissipation."""
     for part in (part for node in system.expressions for part in walk(node)):
         match part:
             case Binary("*", Call(curve), Name(_, order)) | Binary("*", Name(_, order), Call(curve)):

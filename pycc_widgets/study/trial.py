@@ -16,8 +16,7 @@ from ..data import Recording, as_recordings, in_common_units
 from ..data.recording import Source
 from ..display import listing, table
 from ..errors import PyccError
-from ..fitting import Fit, FitSettings
-from ..fitting import notes as kinds
+from ..fitting import AtBound, Fit, FitSettings, KnownAlongPath, Note, SlackEquations
 from ..model.expression import names
 from ..model.skeleton import parse_skeleton
 from ..verdicts import Verdict, assess
@@ -50,7 +49,10 @@ _SLACK = 0.05
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Trial:
-    """`number` counts from 1 within its study. `reason` says why it was made, if not at the user's word."""
+    """One fit: what was asked and what was found.
+
+    `number` counts from 1 within its study. `reason` says why it was made, if not at the user's word.
+    """
 
     request: Request
     outcome: Outcome
@@ -165,16 +167,16 @@ class Trial:
         return tuple(map(str, self.typed_notes))
 
     @cached_property
-    def typed_notes(self) -> tuple[kinds.Note, ...]:
+    def typed_notes(self) -> tuple[Note, ...]:
         """The notes as values, for code that acts on them."""
-        bounded = (kinds.AtBound(scalar.name) for scalar in self.scalars.values() if scalar.at_bound)
+        bounded = (AtBound(scalar.name) for scalar in self.scalars.values() if scalar.at_bound)
         paths = (
-            kinds.KnownAlongPath(name, tuple(curve.arguments))
+            KnownAlongPath(name, tuple(curve.arguments))
             for name, curve in self.curves.items()
             if curve.is_path and not curve.record.is_formula
         )
         slack = (
-            kinds.SlackEquations(share)
+            SlackEquations(share)
             for moment in self.moments[-1:]
             if (share := moment.parts.get("equations", 0.0)) > _SLACK
         )

@@ -29,7 +29,10 @@ def is_rival(trial: Trial, best: Trial) -> bool:
 
 
 def ranking(trials: Sequence[Trial], current: Trial | None) -> tuple[Trial, ...]:
-    """Best first; a tie goes to the one that assumes more. Trials on other data follow, newest data first."""
+    """The trials in order of their score.
+
+    Best first; a tie goes to the one that assumes more. Trials on other data follow, newest data first.
+    """
     footings = [footing(trial) for trial in (current, *reversed(trials)) if trial is not None]
 
     def standing(trial: Trial) -> tuple[float, ...]:
@@ -41,7 +44,9 @@ def ranking(trials: Sequence[Trial], current: Trial | None) -> tuple[Trial, ...]
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Comparison:
-    """`frame` has a column of text for each trial. `better` is None if the data cannot choose.
+    """Two trials side by side.
+
+    `frame` has a column of text for each trial. `better` is None if the data cannot choose.
 
     `verdict` passes if the data favour the first trial, and fails if they favour the second.
     """

@@ -11,7 +11,7 @@ from ...display import listing, table
 from ...errors import PyccError
 from ...fitting import single_threaded
 from ..trial import Trial
-from .discrimination import Rivalry
+from .discrimination import Discrimination
 from .ranges import Ranges
 
 # The search looks at this many experiments, and then at as many around the best so far.
@@ -22,7 +22,9 @@ _ENOUGH = 4.0
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Proposal:
-    """`trial.simulate(t=, initial=, inputs=)` takes its fields.
+    """A proposed experiment: its times, start and inputs.
+
+    `trial.simulate(t=, initial=, inputs=)` takes its fields.
 
     difference: between the two predictions, as a root mean square in units of the noise.
     separation: how many standard errors of that would be left after the wrong one has been refitted.
@@ -52,12 +54,12 @@ class Proposal:
 
 
 def next_experiment(first: Trial, second: Trial, stop: threading.Event) -> Generator[str, None, Proposal]:
-    """After a stop, the best so far."""
+    """The experiment that best separates two trials, by random search. After a stop, the best so far."""
     from scipy.stats import qmc
 
     yield (message := f"Looking for the experiment that separates trials {first.number} and {second.number}")
     with single_threaded():
-        ranges, rivalry = Ranges([first.fit, second.fit]), Rivalry(first.fit, second.fit, stop)
+        ranges, discrimination = Ranges([first.fit, second.fit]), Discrimination(first.fit, second.fit, stop)
         random, count = np.random.default_rng(0), ranges.dimensions
         # Extremes tell most, so the draws are stretched to land on them often.
         draws = 1.4 * qmc.Halton(count, seed=0).random(_DRAWS) - 0.2
@@ -67,7 +69,7 @@ def next_experiment(first: Trial, second: Trial, stop: threading.Event) -> Gener
                 break
             step = 0.3 * (2 - turn / _DRAWS) * random.normal(size=count) * (random.random(count) < 0.6)
             point = np.clip(draws[turn] if turn < _DRAWS else place + step, 0, 1)
-            gap = rivalry.gap(ranges.times, *ranges.at(point), ranges.density)
+            gap = discrimination.gap(ranges.times, *ranges.at(point), ranges.density)
             if gap is not None and (best is None or gap.separation > best.separation):
                 best, place = gap, point
             yield message

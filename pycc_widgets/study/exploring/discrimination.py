@@ -22,7 +22,7 @@ _HORIZON = 100.0
 
 @dataclass(frozen=True)
 class Gap:
-    """Over the first `rows` times; see `Proposal`."""
+    """How far two predictions differ over the first `rows` times; see `Proposal`."""
 
     separation: float
     difference: float
@@ -30,7 +30,10 @@ class Gap:
 
 
 class _Rival:
-    """`_freedom` (variables + weights, any) times its transpose is their covariance."""
+    """One fit's predictions, with their sensitivities to its start and weights.
+
+    `_covariance_root` (variables + weights, any) times its transpose is their covariance.
+    """
 
     def __init__(self, fit: Fit, channels: list[str], stop: threading.Event) -> None:
         assessment = assess(fit)
@@ -44,9 +47,9 @@ class _Rival:
             if posterior
             else np.zeros((model.size, 0))
         )
-        self._freedom = np.zeros((self._starts + model.size, self._starts + weights.shape[1]))
-        self._freedom[: self._starts, : self._starts] = np.diag(setup.state_spreads)
-        self._freedom[self._starts :, self._starts :] = weights
+        self._covariance_root = np.zeros((self._starts + model.size, self._starts + weights.shape[1]))
+        self._covariance_root[: self._starts, : self._starts] = np.diag(setup.state_spreads)
+        self._covariance_root[self._starts :, self._starts :] = weights
         spreads = dict(zip(setup.channels, setup.channel_spreads, strict=True))
         self.spread = np.array([spreads[key] for key in channels])
         scatter = [self.fit.noise.get(key, self.fit.misfit * spreads[key]) for key in channels]
@@ -65,13 +68,15 @@ class _Rival:
         trace = integrator.run(np.array([[0, len(times) - 1]]), start, self._channels, steps)
         if trace.status != OK or not (np.isfinite(trace.values).all() and np.isfinite(trace.jacobian).all()):
             return None
-        moves = trace.jacobian @ self._freedom
+        moves = trace.jacobian @ self._covariance_root
         growth = np.abs(moves[:, :, : self._starts] / self.spread[:, None]).max(axis=(1, 2), initial=0)
         rows = max(int(np.argmax(np.append(growth > _HORIZON, True))), len(times) // 20, 2)
         return trace.values[:rows], moves[:rows]
 
 
-class Rivalry:
+class Discrimination:
+    """The power of an experiment to discriminate between two fits."""
+
     def __init__(self, first: Fit, second: Fit, stop: threading.Event) -> None:
         measured = second.setup.channels
         channels = [key for key in first.setup.channels if key in measured]
@@ -83,17 +88,21 @@ class Rivalry:
             raise PyccError("The search for an experiment was stopped before it had one.") from None
         closer = min(self._rivals, key=lambda rival: np.sum(rival.noise / rival.spread))
         normal = closer.fit.solution.normal if closer.fit.solution else None
-        self._noise, self._worth = closer.noise, normal.effective_count / normal.count if normal else 1.0
+        self._noise = closer.noise
+        self._effective_share = normal.effective_count / normal.count if normal else 1.0
 
     def gap(
         self, times: np.ndarray, initial: Mapping[str, float], inputs: Mapping[str, str], density: float
     ) -> Gap | None:
-        """`density` is the count of samples for each of the times. None if either diverges."""
+        """The difference between the two predictions of an experiment.
+
+        `density` is the count of samples for each of the times. None if either diverges.
+        """
         signals = {name: signal_of(name, formula, times) for name, formula in inputs.items()}
         one, other = (rival.predict(times, initial, signals) for rival in self._rivals)
         if one is None or other is None:
             return None
-        rows, weight = min(len(one[0]), len(other[0])), (density * self._worth) ** 0.5
+        rows, weight = min(len(one[0]), len(other[0])), (density * self._effective_share) ** 0.5
         apart = ((one[0][:rows] - other[0][:rows]) / self._noise).ravel()
         # Either may be the wrong one. If one can imitate the other, a run can only refute the other.
         left = max(
@@ -106,6 +115,6 @@ class Rivalry:
 
 
 def _unexplained(apart: np.ndarray, moves: np.ndarray) -> float:
-    """The root of the least chi-square, counting what the moves cost on the data so far."""
+    """min over m of sqrt(|moves m - apart|² + |m|²): the difference left after a linearised refit."""
     table, target = np.vstack([moves, np.eye(moves.shape[1])]), np.pad(apart, (0, moves.shape[1]))
     return float(np.linalg.norm(table @ np.linalg.lstsq(table, target)[0] - target))

@@ -27,8 +27,11 @@ _LOOSER = 1.2
 _LEAST_SECONDS, _PATIENCE = 4.0, 4.0
 
 
-def hurried(request: Request, best: Trial | None) -> Request:
-    """Once a skeleton leaves only noise, its rivals' time is limited: a hopeless one can crawl for long."""
+def with_time_limit(request: Request, best: Trial | None) -> Request:
+    """The request, with a time limit if the best trial's residuals are white.
+
+    Once a skeleton leaves only noise, its rivals' time is limited: a hopeless one can crawl for long.
+    """
     if best is None or best.fit.solution is None or best.fit.solution.normal.correlation > _WHITE:
         return request
     seconds = max(_LEAST_SECONDS, round(_PATIENCE * best.seconds))
@@ -36,7 +39,7 @@ def hurried(request: Request, best: Trial | None) -> Request:
 
 
 def worth_trying(candidates: Sequence[Candidate]) -> list[tuple[int, Candidate]]:
-    """The first, and the one that fits closest; each with its rank."""
+    """The candidates to refit: the first and the one with the least loss, each with its rank."""
     ranked = list(enumerate(candidates, 1))
     closest = min(ranked, key=lambda pair: pair[1].loss, default=None)
     return ranked[:1] + ([closest] if closest and closest[0] > 1 else [])
@@ -75,7 +78,10 @@ Exploring = Generator[ExploreProgress, None, Result]
 
 
 class Exploration:
-    """`keep` puts a trial in the study. After a stop, each step returns the best trial that it was given."""
+    """A greedy search for the simplest model that the data allow.
+
+    `keep` puts a trial in the study. After a stop, each step returns the best trial that it was given.
+    """
 
     def __init__(
         self, requests: Sequence[Request], keep: Callable[[Trial], Trial], stop: threading.Event
@@ -99,7 +105,7 @@ class Exploration:
         for request in requests:
             aim = "Free fit" if len(requests) == 1 else f"Free fit of the template {request.skeleton}"
             try:
-                trial = yield from self._trained(hurried(request, best), aim)
+                trial = yield from self._trained(with_time_limit(request, best), aim)
             except FitError as error:
                 errors.append(error)
                 continue

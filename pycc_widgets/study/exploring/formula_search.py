@@ -22,7 +22,7 @@ def start_search(
     settings: SearchSettings | None,
     keep: Callable[[list[Candidate]], object],
 ) -> Job[SearchProgress, list[Candidate]]:
-    """The result lists the candidates best first; after a stop, those found so far."""
+    """The job that finds formulas for a curve: best first, and after a stop those found so far."""
     check_engine(engine)
     if curve not in list(trial.curves):
         choices = f"Choose from: {', '.join(trial.curves)}." if trial.curves else "Its skeleton has none."
@@ -47,7 +47,10 @@ def searching(
     *,
     any_form: bool = False,
 ) -> Generator[SearchProgress, None, list[Candidate]]:
-    """With `any_form`, a curve that was assumed linear, say, may get formulas that are not."""
+    """Search for a curve's formulas, yielding the progress.
+
+    With `any_form`, a curve that was assumed linear, say, may get formulas that are not.
+    """
     with single_threaded():
         fit, frame = trial.fit, SearchProgress("Preparing the fit")
         if fit.method == "pinn":  # its trajectory network would bend to excuse a wrong formula

@@ -74,7 +74,7 @@ def _decided_by(request: Request) -> tuple:
 
 
 def _rivals(request: Request, claim: Hypothesis) -> tuple[Request, Request, list[Hypothesis]]:
-    """Without and with the claim, and the hypotheses that had to make way for it."""
+    """The requests without and with the claim, and the hypotheses that had to make way for it."""
     others = [other for other in request.stated if other != claim]
     aside = [other for other in others if other.subject == claim.subject and _clashes(request, other, claim)]
     others = [other for other in others if other not in aside]
@@ -94,7 +94,10 @@ def _rivals(request: Request, claim: Hypothesis) -> tuple[Request, Request, list
 
 
 def _clashes(request: Request, other: Hypothesis, claim: Hypothesis) -> bool:
-    """A form is tested against a free curve: another fixed one may be further from the truth."""
+    """Whether a hypothesis must be left out to test the claim.
+
+    A form is tested against a free curve: another fixed one may be further from the truth.
+    """
     if isinstance(claim, Form) and isinstance(other, Form):
         return other.body is not None or other.degree is not None
     forms = [h for h in request.stated if isinstance(h, Form) and h.subject != claim.subject]
@@ -106,6 +109,6 @@ def _clashes(request: Request, other: Hypothesis, claim: Hypothesis) -> bool:
 
 
 def _applying(request: Request, stated: list[Hypothesis]) -> list[Hypothesis]:
-    """A formula's constants leave with it, and so do the hypotheses about them."""
+    """The hypotheses that still apply: those about a formula's constants leave with the formula."""
     kept = applicable(request.system, stated)
     return [h for h in stated if isinstance(h, Conserved) or h in kept]

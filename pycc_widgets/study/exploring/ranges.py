@@ -14,7 +14,7 @@ _AUDIBLE = 0.1
 
 
 @dataclass(frozen=True)
-class InputSamples:
+class InputRange:
     """An input's lowest and highest value, and its band of angular frequencies; None if it never moved."""
 
     low: float
@@ -33,20 +33,22 @@ class InputSamples:
 
 
 class Ranges:
-    """Starts lie within the states visited. `times` last as long as the longest run.
+    """The experiments within the ranges tried so far.
+
+    Starts lie within the states visited. `times` last as long as the longest run.
 
     Each of them stands for `density` samples.
     """
 
     def __init__(self, fits: Sequence[Fit]) -> None:
         self._starts: dict[str, tuple[float, float]] = {}
-        self._drives: dict[str, InputSamples] = {}
+        self._drives: dict[str, InputRange] = {}
         for fit in fits:
             system = fit.setup.system
             for key, visited in zip(system.variables, np.concatenate(fit.paths).T, strict=False):
                 self._starts.setdefault(key, (float(np.nanmin(visited)), float(np.nanmax(visited))))
             for at, entry in enumerate(system.inputs):
-                self._drives.setdefault(entry.name, _drive(fit.runs, at))
+                self._drives.setdefault(entry.name, _input_range(fit.runs, at))
         longest = max(fits[0].runs, key=lambda run: np.ptp(run.times))
         # The samples keep their spacing, so a very long run gives a shorter experiment.
         rows = min(len(longest.rows), 20 * _MOST_TIMES)
@@ -72,11 +74,11 @@ def _between(low: float, high: float, share: float) -> float:
     return round(min(max(low + share * (high - low), low + margin), high - margin), digits)
 
 
-def _drive(runs: Sequence[Run], at: int) -> InputSamples:
+def _input_range(runs: Sequence[Run], at: int) -> InputRange:
     values = np.concatenate([run.input_values[:, at] for run in runs])
     tones = [tone for run in runs for tone in _tones(run, at)]
     band = (min(tones), max(tones)) if tones else None
-    return InputSamples(float(np.nanmin(values)), float(np.nanmax(values)), band)
+    return InputRange(float(np.nanmin(values)), float(np.nanmax(values)), band)
 
 
 def _tones(run: Run, at: int) -> Iterator[float]:

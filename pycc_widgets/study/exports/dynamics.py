@@ -31,7 +31,10 @@ Inlined = Callable[[str, Any, list[Any]], Any]
 
 
 class Dynamics:
-    """`scalars` maps each name that is a constant of the module to its traced identifier."""
+    """The source code that solves a system for its highest derivatives.
+
+    `scalars` maps each name that is a constant of the module to its traced identifier.
+    """
 
     def __init__(self, fit: Fit, ids: Identifiers, scalars: Mapping[str, Traced], inlined: Inlined) -> None:
         self._model, self._ids, self._inlined = fit.parameters.model, ids, inlined
@@ -64,7 +67,10 @@ class Dynamics:
         return Traced(Call(self._ids[site.name], tuple(map(node_of, arguments))))
 
     def _sign(self, value: Any) -> Any:
-        """A jump that depends on the state is a steep ramp, along which a solver can slide."""
+        """The sign function as the simulation takes it.
+
+        A jump that depends on the state is a steep ramp, along which a solver can slide.
+        """
         node = node_of(value)
         widths = {name: self._ramp * self._sizes[name] for name in names(node) if name in self._sizes}
         if not widths:

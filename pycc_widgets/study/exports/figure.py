@@ -39,7 +39,7 @@ Run = tuple[str, Recording, Simulation]
 
 
 class Plate(Figure):
-    """A notebook shows it as a picture, whether or not pyplot has been imported."""
+    """A figure that a notebook shows as a picture, whether or not pyplot has been imported."""
 
     def rendered(self, kind: str, dpi: int = 300) -> bytes:
         with rc_context({"pdf.fonttype": 42}) if kind == "pdf" else nullcontext():  # journals refuse Type 3
@@ -94,12 +94,12 @@ def _label(node: Node, unit: str) -> str:
 
 
 def _plain(text: str) -> str:
-    """A dollar sign would begin a formula."""
+    """The text with its dollar signs escaped, since they would begin a formula."""
     return "".join(c if c.isprintable() else " " for c in text).replace("\\", "∖").replace("$", r"\$")
 
 
 def _legend(figure: Figure) -> None:
-    """One for all panels, above them, where it covers no data."""
+    """Draw one legend for all panels, above them, where it covers no data."""
     entries = {
         label: mark
         for axes in figure.axes
@@ -151,7 +151,7 @@ def _curve(trial: TrialLike, curve: Curve, truth: Truth | None, has_bands: bool,
 
 
 def _scatter(curve: Curve, seen: np.ndarray, labels: list[str], head: str, axes: Axes) -> None:
-    """Only where the data were, over the two arguments that matter most."""
+    """Draw a curve's values where the data were, over the two arguments that matter most."""
     first, second = sorted(np.argsort(list(curve.importance.values()))[-2:])
     dots = axes.scatter(seen[:, first], seen[:, second], 10, curve(*seen.T), linewidths=0)
     bar = axes.figure.colorbar(dots, ax=axes, label=head)

@@ -120,7 +120,7 @@ class _Module:
         yield from ("", "import numpy as np", "import scipy", *[""] * bool(trial.scalars))
 
     def _value(self, name: str, backend: Backend, arguments: list[Any]) -> Any:
-        """A formula's constants go by name."""
+        """A curve's traced value, in which a formula's constants go by name."""
         curve = self._trial.curves[name]
         named = [self._scalars[scalar] for scalar in curve.record.form.scalars]
         return curve.shape(backend, arguments, named or curve.weights.mean(axis=0))

@@ -33,7 +33,7 @@ _POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
 
 
 def report_of(trial: TrialLike, tried: Sequence[TrialLike], truth: Truth | None) -> str:
-    """`tried` are the study's trials."""
+    """The trial as an HTML page. `tried` are the study's trials."""
     title = escape(f"Trial {trial.number}: {'; '.join(trial.skeleton.splitlines())}")
     head = (
         f'<meta charset="utf-8"><meta http-equiv="Content-Security-Policy" content="{_POLICY}">'
@@ -126,7 +126,7 @@ def _tried(other: TrialLike, trial: TrialLike) -> Sequence[str]:
 
 
 def _math(latex: str) -> str:
-    """Browsers space stretchy brackets widely, so only fractions get them."""
+    """LaTeX as MathML. Browsers space stretchy brackets widely, so only fractions get them."""
     return convert(latex if r"\frac" in latex else re.sub(r"\\(left|right)(?=[()])|\\!", "", latex))
 
 
@@ -139,6 +139,6 @@ def _paragraph(text: str, style: str = "") -> str:
 
 
 def _table(titles: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
-    """The cells are HTML already."""
+    """An HTML table of cells that are HTML already."""
     body = "".join(f"<tr>{''.join(f'<td>{cell}</td>' for cell in row)}</tr>\n" for row in rows)
     return f"<table><tr>{''.join(f'<th>{title}</th>' for title in titles)}</tr>\n{body}</table>"

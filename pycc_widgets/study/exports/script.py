@@ -20,7 +20,7 @@ MOST_CELLS = 50_000
 
 
 def script_of(trial: TrialLike) -> str:
-    """Every text goes in through `repr`, so it stays text."""
+    """The script that repeats a trial. Every text goes in through `repr`, so it stays text."""
     tables: dict[tuple[str, str], str] = {}
     groups = {
         group: [_recording(run, f"{group}[{at}]", tables) for at, run in enumerate(getattr(trial, group))]
@@ -75,7 +75,10 @@ def _recording(recording: Recording, place: str, tables: dict[tuple[str, str], s
 
 
 def _afresh(recording: Recording) -> Recipe:
-    """A saved study has only the finished table. That will do, unless its clock remembers a crop."""
+    """A recipe that makes the recording from its own table.
+
+    A saved study has only the finished table. That will do, unless its clock remembers a crop.
+    """
     bindings = {"columns": recording.columns, "hold": recording.hold, "sigma": recording.errors}
     clock = {"time": recording.time_column, "rate": recording.rate, "name": recording.name}
     again = Recording(recording.frame, stamps=recording.stamps, **bindings, **clock)  # type: ignore[arg-type]
@@ -96,12 +99,12 @@ def _table(table: pd.DataFrame) -> tuple[str, str]:
 
 
 def _cell(cell: object) -> object:
-    """Infinities count as blanks."""
+    """A cell as a number or text. Infinities count as blanks."""
     if isinstance(cell, Real):
         return float(cell) if math.isfinite(cell) else None
     return str(cell)
 
 
 def shortened(script: str) -> str:
-    """For reading only: the columns of a table are cut off."""
+    """The script with the columns of its tables cut off, for reading only."""
     return re.sub(r"(?m)^(    .{60}).*\],$", r"\1 …],", script)

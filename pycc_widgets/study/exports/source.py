@@ -39,7 +39,10 @@ class Identifiers:
         return self._known[name]
 
     def fresh(self, wanted: str) -> str:
-        """Python reads identifiers in this normal form, in which µ and μ are one letter."""
+        """An identifier for the name that is not yet in use.
+
+        Python reads identifiers in this normal form, in which µ and μ are one letter.
+        """
         name = "".join(c if f"_{c}".isidentifier() else "_" for c in unicodedata.normalize("NFKC", wanted))
         name = name if name.isidentifier() and not name.startswith("__") else f"v{name}"
         while name in self._taken or keyword.iskeyword(name):

@@ -18,7 +18,7 @@ _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
 class Constant(NamedTuple):
-    """`run` is a run's name, if it varies by run."""
+    """A scalar's value, standard error and 95% interval. `run` is a run's name, if it varies by run."""
 
     name: str
     run: str
@@ -94,5 +94,8 @@ def is_exported_header(labels: Sequence[str]) -> bool:
 
 
 def _as_text(cell: str) -> str:
-    """A spreadsheet would take it for a formula. Every other cell begins with a name from the skeleton."""
+    """The cell, quoted if it starts like a formula.
+
+    A spreadsheet would take it for a formula. Every other cell begins with a name from the skeleton.
+    """
     return "'" * cell.lstrip(" ").startswith(_FORMULA_STARTS) + cell

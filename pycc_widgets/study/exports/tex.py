@@ -79,7 +79,7 @@ def _math(latex: str) -> str:
 
 
 def _letter(letter: str) -> str:
-    """One that the fonts lack is given by its number, so that the file always compiles."""
+    """A letter in LaTeX. One that the fonts lack is given by its number, so that the file compiles."""
     if _SETTABLE.match(letter):
         return letter
     return f"${greek}$" if (greek := _greek(letter)) else f"{{[}}U+{ord(letter):04X}]"

@@ -14,7 +14,10 @@ _NEAR = 0.04
 
 
 class Coverage:
-    """`samples` (count, arguments) are the places where the data used the curve."""
+    """The region in which the data used a curve.
+
+    `samples` (count, arguments) are the places where the data used the curve.
+    """
 
     def __init__(self, samples: np.ndarray) -> None:
         samples = finite_rows(samples)
@@ -28,7 +31,7 @@ class Coverage:
         return max(_NEAR * len(self._widths) ** 0.5, 1.2 * float(spacing))
 
     def covers(self, places: np.ndarray) -> np.ndarray:
-        """For (..., arguments)."""
+        """Whether each of the places (..., arguments) lies near a sample."""
         scaled = np.nan_to_num(places / self._widths, nan=1e9).clip(-1e9, 1e9)
         return np.isfinite(self._tree.query(scaled, distance_upper_bound=self._radius)[0])
 

@@ -29,7 +29,9 @@ _MOST_FORMULA_WEIGHTS = 3000
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Curve:
-    """Call it on arrays. `weights` is (runs, size) if it varies by run, and it is then their mean curve.
+    """A fitted curve, in the user's units.
+
+    Call it on arrays. `weights` is (runs, size) if it varies by run, and it is then their mean curve.
 
     `samples` (count, arguments) are the places where the data used it; a curve still in training has none.
     """
@@ -87,7 +89,7 @@ class Curve:
 
     @cached_property
     def _coverage(self) -> Coverage:
-        """A curve still in training counts as seen throughout its ranges."""
+        """Where the data used it. A curve still in training counts as seen throughout its ranges."""
         low, high = np.transpose(self.ranges)
         box = np.random.default_rng(0).uniform(low, high, (500, len(low)))
         return Coverage(box if self.samples is None else self.samples)
@@ -168,6 +170,7 @@ def curves_of(
     samples: Mapping[str, np.ndarray],
     assessment: Assessment | None = None,
 ) -> Mapping[str, Curve]:
+    """Each curve of a model at these parameters, by name."""
     found = {}
     for name, shape in parameters.model.named.items():
         varies = name in varying or any(scalar in varying for scalar in shape.record.form.scalars)
@@ -193,7 +196,7 @@ def terms_of(latex: str) -> list[str]:
 
 
 def law_of(curve: Curve, digits: int) -> str:
-    """It loads SymPy, so keep it off the path of a click."""
+    """The curve's equation with its numbers, in LaTeX. It loads SymPy, so keep it off a click's path."""
     import sympy
 
     nodes = {sympy.Symbol(text): parse_expression(text) for text in curve.arguments}

@@ -11,7 +11,10 @@ _POWERS = {1: "", 2: "²", 3: "³"}
 
 
 def unit_of(name: str, runs: Sequence[Recording]) -> str:
-    """A derivative without a column of its own takes its unit from the state's and the clock's."""
+    """A name's unit.
+
+    A derivative without a column of its own takes its unit from the state's and the clock's.
+    """
     state = name.rstrip("'")
     order = len(name) - len(state)
     for run in runs:
@@ -31,7 +34,7 @@ def axis_label(name: str, runs: Sequence[Recording]) -> str:
 
 
 def argument_unit(argument: str, runs: Sequence[Recording]) -> str:
-    """A sum such as `x - y` has the unit that its terms share."""
+    """An argument's unit. A sum such as `x - y` has the unit that its terms share."""
     terms = (term for _, term in summands(parse_expression(argument)))
     units = {unit_of(term.key, runs) if isinstance(term, Name) else "" for term in terms}
     return units.pop() if len(units) == 1 else ""
@@ -42,7 +45,7 @@ def argument_label(argument: str, runs: Sequence[Recording]) -> str:
 
 
 def curve_unit(curve: str, system: System, runs: Sequence[Recording]) -> str:
-    """That of the plain terms it is added to, over that of a name it multiplies."""
+    """A curve's unit: that of the plain terms it is added to, over that of a name it multiplies."""
     inputs = [entry.key for entry in system.inputs]
     equations = [(None, node) for node in system.dynamics] + list(system.outputs)
     for output, node in equations:

@@ -36,7 +36,10 @@ class Moment:
 
 @dataclass(frozen=True, eq=False)
 class Progress:
-    """`moments` lists every step so far. Misfits are comparable within a stage."""
+    """A training at one of its steps.
+
+    `moments` lists every step so far. Misfits are comparable within a stage.
+    """
 
     step: Step
     assumed: Assumptions

@@ -15,7 +15,10 @@ from .frozen import Named
 
 @dataclass(frozen=True, repr=False)
 class Scalar:
-    """If it varies by run, `by_run` has each training run's value and `value` is their mean."""
+    """A fitted or fixed constant, with its error bars.
+
+    If it varies by run, `by_run` has each training run's value and `value` is their mean.
+    """
 
     name: str
     value: float
@@ -44,7 +47,7 @@ class Scalar:
 
     @property
     def stderr(self) -> float:
-        """Zero if it is fixed, infinite if the data do not determine it, and NaN during training."""
+        """The standard error: zero if fixed, infinite if the data do not determine it, NaN in training."""
         return self._bar(None, self.value)[0]
 
     @property
@@ -69,12 +72,12 @@ class Scalar:
 
     @property
     def description(self) -> str:
-        """Without error bars, and so without any work."""
+        """Its value in words, without error bars and so without any work."""
         return self._remarked([f"{value:.6g}" for value in self.by_run or (self.value,)])
 
     @property
     def summary(self) -> str:
-        """With standard errors."""
+        """Its value in words, with standard errors."""
         pairs = zip(self.by_run or (self.value,), self.stderr_by_run or (self.stderr,), strict=True)
         return self._remarked([_with_error(value, error) for value, error in pairs])
 
@@ -103,6 +106,7 @@ def _with_error(value: float, error: float) -> str:
 def scalars_of(
     parameters: Parameters, assumed: Assumptions, assessment: Assessment | None = None
 ) -> Mapping[str, Scalar]:
+    """Each scalar at these parameters, fixed ones included, by name."""
     fitted = dict(zip(parameters.model.scalars, parameters.weights.T, strict=False))
     found = {}
     for name, bounds in assumed.bounds.items():

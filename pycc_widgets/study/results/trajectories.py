@@ -32,7 +32,10 @@ _MOST_POINTS = 600
 
 
 def parity(setup: Setup, parameters: Parameters, courses: Courses) -> Mapping[str, pd.DataFrame]:
-    """The signals are the smoothed samples, which owe nothing to the model; failing those, the fit's own."""
+    """Each curve's values, and those at which the equations would hold, sample by sample.
+
+    The signals are the smoothed samples, which owe nothing to the model; failing those, the fit's own.
+    """
     system, rows = setup.system, sum(len(run.rows) for run, _ in courses)
     relations = system.relations(setup.channels)
     found: dict[str, list[np.ndarray]] = {name: [] for name in system.curves}

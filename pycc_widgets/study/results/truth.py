@@ -9,7 +9,10 @@ from .frozen import freeze_fields
 
 @dataclass(frozen=True)
 class Truth:
-    """`name` is the example's. A mystery's truth is `secret` until it is revealed; `answer` words it."""
+    """The true curves and scalars behind generated data.
+
+    `name` is the example's. A mystery's truth is `secret` until it is revealed; `answer` words it.
+    """
 
     curves: Mapping[str, Callable[..., Any]] = field(default_factory=dict)
     scalars: Mapping[str, float] = field(default_factory=dict)
@@ -23,5 +26,5 @@ class Truth:
 
 
 def shown(truth: Truth | None, revealed: Collection[str]) -> Truth | None:
-    """A mystery's only once it has been revealed."""
+    """The truth that may be shown: a mystery's only once it has been revealed."""
     return None if truth is None or (truth.secret and truth.name not in revealed) else truth

@@ -22,7 +22,10 @@ _PAUSE, _PATIENCE = 0.2, 5.0
 
 
 class Autosave:
-    """`failure` says why the last attempt failed, if it did. The next change tries again."""
+    """A copy of a study's unsaved work, kept up to date.
+
+    `failure` says why the last attempt failed, if it did. The next change tries again.
+    """
 
     def __init__(self, contents: Callable[[], Contents], is_unsaved: Callable[[], bool]) -> None:
         self._contents, self._is_unsaved, self.failure = contents, is_unsaved, ""
@@ -46,7 +49,7 @@ class Autosave:
             lock.release(force=True)
 
     def wake(self) -> None:
-        """Returns at once."""
+        """Have the copy brought up to date; returns at once."""
         with self._guard:
             self._is_due = True
             if self.folder and self._idle.is_set():
@@ -74,7 +77,10 @@ class Autosave:
                     return
 
     def _at_risk(self) -> Contents | None:
-        """A study without trials that is still as the user's code made it is no loss."""
+        """The contents, if losing them would lose work.
+
+        A study without trials that is still as the user's code made it is no loss.
+        """
         contents = self._contents()
         if contents == self._left:
             return None

@@ -11,7 +11,7 @@ from .trials import pack_trial, unpack_trial
 
 
 def pack_entry(trial: Trial, packer: Packer) -> layout.Entry:
-    """Other threads may be adding to what is known, hence the copies."""
+    """A trial, with the scores, error bars and verdicts that have been worked out so far."""
     assessment, checks = assess(trial.fit), trial.checks.known
     return layout.Entry(
         trial=packer.document(trial, pack_trial),

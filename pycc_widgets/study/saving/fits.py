@@ -11,13 +11,15 @@ from ...data import Recording
 from ...fitting import (
     LEADING_ROW,
     Cache,
+    Caution,
+    Convention,
     Fit,
     Parameters,
+    Remark,
     Results,
     RunResult,
     cache_of,
     fitted_system,
-    notes,
     restored,
     results_of,
 )
@@ -98,10 +100,8 @@ def unpack_fit(stored: layout.Fit, unpacker: Unpacker, request: Request) -> Fit:
         misfit=stored.misfit,
         steps=stored.steps,
         noise=stored.noise,
-        notes=tuple(
-            (notes.Caution if text in stored.warnings else notes.Remark)(text) for text in stored.notes
-        ),
-        conventions=tuple(notes.Convention(**structs.asdict(each)) for each in stored.conventions),
+        notes=tuple((Caution if text in stored.warnings else Remark)(text) for text in stored.notes),
+        conventions=tuple(Convention(**structs.asdict(each)) for each in stored.conventions),
         parameters=Parameters(model, weights),
         curves=curves,
         bounds=stored.bounds,

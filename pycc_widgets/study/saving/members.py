@@ -38,7 +38,7 @@ def require(condition: object, what: str) -> None:
 
 def encoded(document: msgspec.Struct) -> bytes:
     def strict(value: Any) -> Any:
-        """JSON has no infinities."""
+        """The value with infinities and NaN as text, since JSON has none."""
         if isinstance(value, dict):
             return {key: strict(each) for key, each in value.items()}
         if isinstance(value, list | tuple):
@@ -99,7 +99,10 @@ class Packer:
 
 
 class Unpacker:
-    """Gives the same object for the same name, so what was shared when saved is shared again."""
+    """Reads and checks members.
+
+    Gives the same object for the same name, so what was shared when saved is shared again.
+    """
 
     def __init__(self, opener: Opener) -> None:
         self._open = opener
@@ -115,7 +118,7 @@ class Unpacker:
         return self._arrays[name]
 
     def array(self, name: str, *shape: int | None, kinds: str = "f") -> np.ndarray:
-        """`shape` is what it must have, None standing for any length. Compiled code trusts these."""
+        """An array, checked to have this `shape` (None for any length), which compiled code trusts."""
         values = self.any_array(name)
         is_shaped = all(wanted in (None, size) for wanted, size in zip(shape, values.shape, strict=True))
         require(is_shaped and values.dtype.kind in kinds, "an array has the wrong shape or type")
@@ -124,7 +127,7 @@ class Unpacker:
     def document(
         self, name: str, layout: type[Document], unpack: Callable[..., Thing], *context: object
     ) -> Thing:
-        """`unpack` gets the document, this unpacker and the `context`."""
+        """What `unpack` makes of a document, given it, this unpacker and the `context`."""
         key, outer = (name, layout, *context), self._members
         if key not in self._things:
             with self._open(name) as stream:
@@ -144,5 +147,5 @@ def _remember(thing: object, parcel: Parcel) -> None:
 
 
 def _is_hashable(thing: object) -> bool:
-    """A truth is not, and is quick to pack."""
+    """Whether it can be remembered. A truth cannot, and is quick to pack."""
     return not isinstance(thing, Truth)

@@ -63,7 +63,7 @@ def unpack_rules(stored: layout.Rules, system: System) -> CurveRecord:
 
 
 class ShapeList:
-    """A document lists each distinct shape once, as most frames of a training share theirs."""
+    """The distinct shapes of a document, each once, as most frames of a training share theirs."""
 
     def __init__(self) -> None:
         self.stored: list[layout.Shape] = []
@@ -94,7 +94,7 @@ def _pack_shape(shape: Shape) -> layout.Shape:
 
 
 def _pack_term(term: Any) -> Any:
-    """Anything that is no term is one of a term's fields, which may hold further terms."""
+    """A term in the file's layout; or one of a term's fields, which may hold further terms."""
     if kind := _LAYOUTS.get(type(term)):
         return kind(*(_pack_term(getattr(term, field)) for field in kind.__struct_fields__))
     return tuple(map(_pack_term, term)) if isinstance(term, tuple) else term

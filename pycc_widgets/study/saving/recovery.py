@@ -28,7 +28,7 @@ _PATTERN = "pycc-autosave-*"
 
 
 def shelf() -> Path | None:
-    """The working folder's autosaves lie here; None if they are turned off."""
+    """The folder that holds the working folder's autosaves; None if they are turned off."""
     if (chosen := os.environ.get(VARIABLE)) == "off":
         return None
     if confined():
@@ -42,7 +42,7 @@ def lock_of(folder: Path) -> FileLock:
 
 
 def remove(folder: Path) -> None:
-    """With its shelf, if it was the last."""
+    """Delete an autosave, and the folder around it if it was the last."""
     with suppress(OSError):
         (folder / layout.INDEX).unlink()  # what a kill leaves from here on is never offered
     shutil.rmtree(folder, ignore_errors=True)

@@ -15,7 +15,7 @@ from .trials import pack_setting, unpack_setting
 
 
 def pack(contents: Contents) -> dict[str, Content]:
-    """The index comes last: it is written once all that it names is in place."""
+    """A study's members by name. The index comes last, to be written once the rest is in place."""
     packer, current = Packer(), contents.draft.current
     index = layout.Study(
         format=layout.FORMAT,

@@ -31,7 +31,10 @@ class _Formula:
 
 
 def pack_truth(truth: Truth, packer: Packer) -> layout.Truth:
-    """A function of the user's can fail in any way, which must not cost them the study."""
+    """A truth's curves as formulas, or failing that as samples.
+
+    A function of the user's can fail in any way, which must not cost them the study.
+    """
     formulas, samples = {}, {}
     for name, curve in truth.curves.items():
         with suppress(Exception):

@@ -10,7 +10,10 @@ from ...fitting import Fit
 
 
 def with_constants(fit: Fit, values: Mapping[str, float]) -> Fit:
-    """A constant that varies by run moves alike in every run, so that its mean is the value."""
+    """The fit with other values for its scalars.
+
+    A constant that varies by run moves alike in every run, so that its mean is the value.
+    """
     names, weights = fit.parameters.model.scalars, fit.parameters.weights.copy()
     if not isinstance(values, Mapping):
         raise PyccError("Give the constants as a dictionary by name, such as {'k': 1.2}.")

@@ -28,7 +28,9 @@ class Source:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Simulation:
-    """`frame` has `t`, every signal and the inputs, a row for each time reached.
+    """A free run of a fitted model.
+
+    `frame` has `t`, every signal and the inputs, a row for each time reached.
 
     On a recording, `measured` has its samples under the same names, `rmse` scores the rows after the start's
     window, and `nrmse` is that as a share of their standard deviation. An unfinished run has no score.
