@@ -16,6 +16,7 @@ from .labels import labels_for, primed, split_unit
 from .naming import listed, positive
 from .outliers import spikes
 from .samples import Samples
+from .turns import blind_gaps, lost_turns
 from .units import conversion
 
 _LONGEST_LABEL = 100
@@ -80,10 +81,15 @@ def unwrapped(samples: Samples, name: str, period: float | None) -> Samples:
     if period is None:
         in_degrees = np.abs(np.diff(angles[known])).max(initial=0) > 180
         period = 360.0 if in_degrees or split_unit(label)[1].lower().startswith(("°", "deg")) else math.tau
-    angles[known] = np.unwrap(angles[known], period=positive(period, "period"))
-    turns = np.round((angles - numbers(samples.frame[label]))[known] / period)
-    jumps = np.flatnonzero(known)[1:][np.diff(turns) != 0]
-    note = f"Jumps of {period:.4g} were taken out of {name} ({spans(jumps, 'row')})."
+    turn, times = positive(period, "period"), samples.run_times()[known]
+    guessed = times[blind_gaps(times, angles[known], turn)]
+    angles[known] += turn * lost_turns(times, angles[known], turn)
+    note = f"Jumps of {period:.4g} were taken out of {name}."
+    if len(guessed):
+        note += (
+            f" Its turns in {len(guessed):,} gap(s), the first ending at t = {guessed[0]:.6g}, are unknown, "
+            f"and were estimated from its speed. Assume '{name} is an angle' to let a fit count them."
+        )
     return samples.with_column(label, angles).noting(note)
 
 

@@ -1,6 +1,7 @@
 """From a model and recordings to fitted parameters. Other packages import from here alone."""
 
 from .cache import Cache, Results, cache_of, fitted_system, restored, results_of
+from .changes import changes_under
 from .estimators.equation_error import EquationErrorProblem
 from .estimators.multiple_shooting import ShootingProblem
 from .estimators.pointwise import Points
@@ -8,16 +9,28 @@ from .estimators.segments import even_cuts, fitted_paths
 from .estimators.weighting import trusting
 from .initial_state import estimate_start, start_of
 from .lazy_torch import torch
+from .new_data import trained_on, treatment_for
 from .noise.autoregression import autocovariance, gain, whiten
 from .noise.colour import FLOOR, Colour, colour_of, correlated, whitened
 from .noise.outliers import scatter_of
-from .notes import AtBound, Caution, Convention, KnownAlongPath, Note, Remark, SlackEquations
+from .notes import (
+    AtBound,
+    Caution,
+    Change,
+    ChangeKind,
+    Convention,
+    KnownAlongPath,
+    Note,
+    Remark,
+    SlackEquations,
+)
 from .prepare.inputs import InputSamples, input_samples
-from .prepare.observations import Run, clock, measurements, unwrapped, without_spikes
+from .prepare.observations import Run, clock, measurements, without_spikes
 from .prepare.scaling import written_out
 from .prepare.setup import Setup, with_numbers
 from .prepare.smoothing import smooth
 from .prepare.starts import LEADING_ROW, begun_like
+from .prepare.treatment import Treatment
 from .result import Fit, RunResult, fit_of
 from .runtime import Budget, relayed, run_to_end, single_threaded
 from .selection.dictionary import allows, candidates
@@ -49,6 +62,8 @@ __all__ = [
     "Budget",
     "Cache",
     "Caution",
+    "Change",
+    "ChangeKind",
     "Colour",
     "Convention",
     "EquationErrorProblem",
@@ -74,12 +89,14 @@ __all__ = [
     "Solution",
     "Step",
     "Steps",
+    "Treatment",
     "add_perturbation",
     "allows",
     "autocovariance",
     "begun_like",
     "cache_of",
     "candidates",
+    "changes_under",
     "clock",
     "colour_of",
     "complexity",
@@ -115,8 +132,9 @@ __all__ = [
     "start_of",
     "torch",
     "train",
+    "trained_on",
+    "treatment_for",
     "trusting",
-    "unwrapped",
     "weight_jacobian",
     "whiten",
     "whitened",

@@ -21,10 +21,10 @@ from ..errors import FitError, PyccError
 from ..model.assumptions import Assumptions
 from ..model.record import CurveRecord
 from ..model.system import System
+from .changes import treatment_of
 from .estimators.equation_error import EquationErrorProblem
 from .initial.parameters import initial_parameters
-from .notes import Convention, Note
-from .prepare.inputs import InputChoices
+from .notes import Change, Convention, Note
 from .prepare.observations import Observations, Run, observe
 from .prepare.setup import Setup, set_up, with_numbers
 from .prepare.starts import with_starts
@@ -58,7 +58,7 @@ class Results:
 
     `curves`, `bounds`, `guesses` and `varying` are the assumptions as the fit left them, with its conventions
     and the formulas that it found. `recordings` are the data as it used them. `holds[i]` says how each input
-    of recording i ran between samples, and `despiked` names the inputs whose spikes were left out. The first
+    of recording i ran between samples, and `changes` lists what was changed or left out. The first
     `skipped` of time in each run was unused. The other fields are those of `Fit`.
     """
 
@@ -77,7 +77,7 @@ class Results:
     recordings: tuple[Recording, ...]
     channels: tuple[str, ...]
     holds: tuple[Mapping[str, str], ...]
-    despiked: frozenset[str]
+    changes: tuple[Change, ...]
     skipped: float
     by_run: tuple[RunResult, ...]
     arguments: Mapping[str, np.ndarray]
@@ -113,8 +113,8 @@ def results_of(fit: Fit) -> Results:
         recordings=seen.recordings,
         channels=seen.channels,
         holds=tuple(record.holds for record in seen.input_records),
-        despiked=frozenset(name for record in seen.input_records for name in record.spiked),
-        skipped=seen.skipped,
+        changes=fit.changes,
+        skipped=seen.treatment.skipped,
         by_run=fit.by_run,
         arguments=fit.arguments,
     )
@@ -148,7 +148,15 @@ def restored(asked: Assumptions, settings: FitSettings, results: Results, stored
 
     seen = _partly(_LazyObservations, known, lambda: internals().setup.observations)
     setup = _partly(_LazySetup, known, lambda: internals().setup, observations=seen)
-    return _partly(_Reopened, known, internals, setup=setup, by_run=results.by_run, _results=results)
+    return _partly(
+        _Reopened,
+        known,
+        internals,
+        setup=setup,
+        by_run=results.by_run,
+        changes=results.changes,
+        _results=results,
+    )
 
 
 def fitted_system(asked: System, bounds: Mapping[str, tuple[float, float]]) -> System:
@@ -267,7 +275,8 @@ class _Rebuilt:
         results, model = self.results, _without_tails(self.results.parameters).model
         try:
             with single_threaded():
-                setup = set_up(model.system, self.assumed, results.recordings, results.skipped)
+                treatment = treatment_of(results.changes, results.skipped)
+                setup = set_up(model.system, self.assumed, results.recordings, treatment)
                 seen = self._with_saved_inputs(setup)
         except PyccError as error:
             raise FitError(
@@ -291,11 +300,10 @@ class _Rebuilt:
             for name, looks in record.looks.items()
             if saved[name] != record.holds[name]
         }
-        spiked = frozenset(name for record in seen.input_records for name in record.spiked)
-        choices = InputChoices(holds, spiked - results.despiked)
-        if choices == seen.choices:
+        treatment = replace(seen.treatment, holds=holds)
+        if treatment == seen.treatment:
             return seen
-        seen = observe(setup.system, seen.recordings, choices, seen.skipped)
+        seen = observe(setup.system, seen.recordings, treatment)
         return with_starts(setup.system, self.assumed.start_times, seen)
 
     @cached_property

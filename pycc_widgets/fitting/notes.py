@@ -6,6 +6,8 @@ A new kind is a frozen dataclass of `Note` with a `__str__`, yielded by `Fit.not
 from dataclasses import dataclass
 from typing import ClassVar, Literal
 
+import numpy as np
+
 _HOLD_WORDS = {
     "previous": "held between samples",
     "linear": "linear between samples",
@@ -156,3 +158,76 @@ class SlackEquations(Note):
             f"The trajectory follows the data, but misses the equations by {self.share:.0%}, which the "
             "misfit leaves out. The skeleton may lack a term; method='trajectory' shows what that costs."
         )
+
+
+@dataclass(frozen=True)
+class BlankRows(Note):
+    """Rows in which nothing was measured."""
+
+    count: int
+    total: int
+
+    def __str__(self) -> str:
+        return f"{self.count:,} of {self.total:,} rows hold no measurement."
+
+
+@dataclass(frozen=True)
+class InputGaps(Note):
+    count: int
+
+    def __str__(self) -> str:
+        return (
+            f"The inputs have {self.count} long gap(s) of blanks; the state was estimated afresh after each."
+        )
+
+
+ChangeKind = Literal[
+    "unwrapped", "unknown turns", "input fault", "long step", "unknown history", "blank input", "outlier"
+]
+# For each kind: what happened, and the hypothesis that forbids it. Nothing can stand in for missing data.
+_CHANGES: dict[ChangeKind, tuple[str, str]] = {
+    "unwrapped": ("{name} was unwrapped as an angle, by whole turns of {size:.4g}", "{name} is not an angle"),
+    "unknown turns": ("The turns of {name} in a gap are unknown, so the state was estimated afresh", ""),
+    "input fault": ("Spikes in {name} were left out, as the system did not respond", "{name} is exact"),
+    "long step": (
+        "The model shows that {name} is unknown in a gap between rows, so the state was estimated afresh",
+        "{name} is exact",
+    ),
+    "unknown history": (
+        "The first {size:.3g} of the run is unused, as the delayed input is unknown there",
+        "{name} is exact",
+    ),
+    "blank input": ("Measurements are unused where the input {name} is missing", ""),
+    "outlier": ("Samples of {name} were distrusted as outliers and left out", "noise on {name} is gaussian"),
+}
+_MOST_RANGES = 5
+
+
+@dataclass(frozen=True)
+class Change(Note):
+    """What a fit did to these `rows`, counted from 0, of `trial.data[recording]`, because of column `name`.
+
+    `size` is that of a turn, or the time skipped. `title` names the recording, if there are several.
+    """
+
+    kind: ChangeKind
+    recording: int
+    name: str
+    rows: tuple[int, ...]
+    size: float = 0.0
+    title: str = ""
+
+    @property
+    def off(self) -> str | None:
+        """The hypothesis that turns it off, if one can."""
+        return _CHANGES[self.kind][1].format(name=self.name) or None
+
+    def __str__(self) -> str:
+        rows = np.array(self.rows)
+        ends = np.flatnonzero(np.diff(rows) > 1)
+        ranges = zip(rows[np.append(0, ends + 1)], rows[np.append(ends, -1)][:_MOST_RANGES], strict=False)
+        listed = ", ".join(f"{first}" if first == last else f"{first}–{last}" for first, last in ranges)
+        more = ", …" * (len(ends) >= _MOST_RANGES)
+        where = f"row {listed}" if len(rows) == 1 else f"{len(rows):,} rows ({listed}{more})"
+        what = _CHANGES[self.kind][0].format(name=self.name, size=self.size)
+        return f"{what}: {where}{f' of {self.title}' if self.title else ''}."

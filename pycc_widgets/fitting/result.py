@@ -6,9 +6,21 @@ from functools import cached_property
 
 import numpy as np
 
+from .changes import changes_of
 from .estimators.drift import drifts
-from .notes import HiddenStates, InputHold, LawDrift, Note, PoorFit, Remark, Unfinished
-from .prepare.observations import Run
+from .notes import (
+    BlankRows,
+    Change,
+    HiddenStates,
+    InputGaps,
+    InputHold,
+    LawDrift,
+    Note,
+    PoorFit,
+    Remark,
+    Unfinished,
+)
+from .prepare.observations import Run, measurements
 from .prepare.setup import Setup
 from .prepare.starts import start_remarks
 from .runtime import Budget
@@ -61,6 +73,10 @@ class Fit:
         )
 
     @cached_property
+    def changes(self) -> tuple[Change, ...]:
+        return tuple(changes_of(self.setup, self.by_run))
+
+    @cached_property
     def conserved(self) -> Mapping[str, float]:
         return drifts(self.setup, self.parameters, zip(self.runs, self.paths, strict=True))
 
@@ -77,28 +93,15 @@ class Fit:
             yield HiddenStates(hidden)
         for name in seen.input_records[0].holds if setup.system.states else ():
             yield InputHold(name, tuple(dict.fromkeys(drive.holds[name] for drive in seen.input_records)))
-            if count := sum(drive.spiked.get(name, 0) for drive in seen.input_records):
-                yield Remark(
-                    f"Spikes in {name} that were left out, as the system did not respond: {count:,}."
-                )
         yield from map(Remark, start_remarks(setup.system, setup.assumed.start_times, seen))
         if setup.assumed.starts and self.method == "derivative":
             yield Remark("A derivative fit has no start to hold; simulations begin at the stated one.")
-        yield from map(Remark, self._unused_rows())
-
-    def _unused_rows(self) -> Iterator[str]:
-        seen = self.setup.observations
-        total = sum(map(len, seen.recordings))
-        if seen.skipped:
-            yield f"The first {seen.skipped:.3g} of each run is unused: the delayed input is unknown there."
-        elif blank := total - sum(int(np.isfinite(run.measured).any(axis=1).sum()) for run in seen.runs):
-            yield f"{blank:,} of {total:,} rows could not be used, because values were missing."
-        if outliers := sum(
-            int(np.sum(np.isfinite(run.measured) & (run.sample_weights == 0))) for run in self.runs
-        ):
-            yield f"Samples distrusted as outliers and left out: {outliers:,}."
-        if gaps := len(seen.runs) - len(seen.recordings):
-            yield f"The inputs have {gaps} long gap(s); the state was estimated afresh after each."
+        yield from self.changes
+        columns = (measurements(recording, seen.channels)[0] for recording in seen.recordings)
+        if blank := sum(int(np.isnan(measured).all(axis=1).sum()) for measured in columns):
+            yield BlankRows(blank, sum(map(len, seen.recordings)))
+        if (gaps := len(seen.runs) - len(seen.recordings) - len(seen.treatment.restarts)) > 0:
+            yield InputGaps(gaps)
 
 
 def status_of(converged: bool, budget: Budget) -> str:

@@ -42,16 +42,32 @@ class Signal:
         return self.knots[1:][np.abs(arriving - self.pieces[1:, 0]) > 1e-6 * np.abs(self.pieces[:, 0]).max()]
 
 
-def _last_known(times: np.ndarray, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Without blanks, and with one sample of each time."""
+def _by_time(times: np.ndarray, values: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The distinct times that have a sample, the first value at each, and the last.
+
+    Where the two differ, the input steps at that time.
+    """
     known = np.isfinite(values)
-    is_last = np.append(np.diff(times[known]) > 0, True)
-    return times[known][is_last], values[known][is_last]
+    times, values = times[known], values[known]
+    advances = np.diff(times) > 0
+    return (
+        times[np.append(advances, True)],
+        values[np.append(True, advances)],
+        values[np.append(advances, True)],
+    )
+
+
+def _continuous_part(arriving: np.ndarray, leaving: np.ndarray) -> np.ndarray:
+    """The samples less the sum of the steps so far."""
+    if np.array_equal(arriving, leaving):
+        return leaving
+    return np.cumsum(np.append(leaving[0], arriving[1:] - leaving[:-1]))
 
 
 def choose_hold(times: np.ndarray, values: np.ndarray) -> str:
     """How the samples look: levels with jumps, a smooth signal, or one with corners."""
-    times, values = _last_known(times, values)
+    times, arriving, leaving = _by_time(times, values)
+    values = _continuous_part(arriving, leaving)
     changes = np.diff(values)
     moving = changes != 0
     if len(changes) <= DEGREE:
@@ -69,22 +85,28 @@ def choose_hold(times: np.ndarray, values: np.ndarray) -> str:
 
 def from_samples(times: np.ndarray, values: np.ndarray, hold: str, *, shiftable: bool = False) -> Signal:
     """`shiftable` spreads each jump over a short ramp, which gives a fitted delay its gradient."""
-    times, values = _last_known(times, values)
-    if hold == "previous" and shiftable and len(times) > 1:
-        half = 0.1 * np.diff(times).min()
-        times = np.append(times[0], np.column_stack([times[1:] - half, times[1:] + half]))
-        values, hold = np.repeat(values, 2)[:-1], "linear"
+    times, arriving, values = _by_time(times, values)
+    if hold == "previous":
+        arriving = np.append(arriving[0], values[:-1])
+    steps = arriving != values
+    if shiftable and len(times) > 1 and steps.any():
+        half = 0.1 * np.diff(times).min() * steps
+        ends = np.column_stack([times - half, times + half]), np.column_stack([arriving, values])
+        return from_samples(ends[0].ravel(), ends[1].ravel(), "linear")
     degree = 0 if hold == "previous" else 1 if hold == "linear" else _smooth_degree(times)
     degree = min(degree, len(times) - 1)
     pieces = np.zeros((len(times), degree + 1))
     pieces[:, 0] = values
     if degree:
         unit = (times[-1] - times[0]) / len(times)
-        spline = make_interp_spline(times / unit, values, k=degree)
+        spline = make_interp_spline(times / unit, _continuous_part(arriving, values), k=degree)
         for power in range(1, degree + 1):
             pieces[:-1, power] = spline(times[:-1] / unit, power) / math.factorial(power)
             with np.errstate(all="ignore"):  # absurd units of time are refused later, by name
                 pieces[:-1, power] /= unit**power
+    if steps[0]:  # the level before the record, which a delayed input still shows
+        earlier = times[0] - (np.ptp(times) or 1.0) / len(times)
+        return Signal(np.append(earlier, times), np.vstack([arriving[0] * np.eye(1, degree + 1), pieces]))
     return Signal(times, pieces)
 
 

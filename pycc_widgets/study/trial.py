@@ -16,7 +16,7 @@ from ..data import Recording, as_recordings, in_common_units
 from ..data.recording import Source
 from ..display import listing, table
 from ..errors import PyccError
-from ..fitting import AtBound, Fit, FitSettings, KnownAlongPath, Note, SlackEquations
+from ..fitting import AtBound, Change, Fit, FitSettings, KnownAlongPath, Note, SlackEquations
 from ..model.expression import names
 from ..model.skeleton import parse_skeleton
 from ..verdicts import Verdict, assess
@@ -181,6 +181,11 @@ class Trial:
             if (share := moment.parts.get("equations", 0.0)) > _SLACK
         )
         return (*self.fit.notes(), *slack, *bounded, *paths)
+
+    @property
+    def changes(self) -> tuple[Change, ...]:
+        """What the fit changed in the data or left out, with the rows and the sentence that forbids it."""
+        return self.fit.changes
 
     @property
     def states(self) -> tuple[pd.DataFrame, ...]:

@@ -1,42 +1,38 @@
-"""A recording's inputs: their samples, and how they run between them."""
+"""A recording's inputs: their samples, how they run between them, and where they are unknown or in doubt."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy.ndimage import median_filter
 
 from ...data import Recording
 from ...errors import DataError
+from ...model.assumptions import Assumptions
 from ...model.system import System
 from ...simulation.integrator import Experiment
 from ...simulation.signals import choose_hold, from_samples
 from ..noise.outliers import wild_samples
+from .treatment import Sample, Treatment
 
-
-@dataclass(frozen=True)
-class InputChoices:
-    """What a fit learned about its inputs, which overrides their looks but never the user's word.
-
-    `holds` is keyed by an input's name and the hold that its looks suggest. `pulsed` inputs' spikes are real.
-    """
-
-    holds: Mapping[tuple[str, str], str] = field(default_factory=dict)
-    pulsed: frozenset[str] = frozenset()
+# No interpolation follows an input over more than this many of its usual steps.
+GAP = 8
+# Pulses are judged one by one up to this many, and otherwise in as many groups of like size.
+_MOST_GROUPS = 8
 
 
 @dataclass(frozen=True, eq=False)
 class InputSamples:
-    """`samples` (rows, inputs) is NaN where blank or `spiked`. `looks` are the holds that they suggest."""
+    """`samples` (rows, inputs) is NaN where blank or left out. `looks` are the holds that they suggest."""
 
     samples: np.ndarray
-    spiked: Mapping[str, int]
     looks: Mapping[str, str]
     holds: Mapping[str, str]
 
-    def under(self, recording: Recording, choices: InputChoices) -> "InputSamples":
-        """With the holds that the user's word, the findings or else its looks call for."""
+    def under(self, recording: Recording, treatment: Treatment) -> "InputSamples":
+        """With the holds that the user's word, the treatment or else its looks call for."""
         holds = {
-            name: recording.hold.get(name, choices.holds.get((name, looks), looks))
+            name: recording.hold.get(name, treatment.holds.get((name, looks), looks))
             for name, looks in self.looks.items()
         }
         return replace(self, holds=holds)
@@ -46,36 +42,90 @@ class InputSamples:
     ) -> Experiment:
         origin = float(times[rows[0]]) if origin is None else origin
         since = times[rows] - origin
-        signals = (
-            from_samples(since, samples, self.holds[entry.name], shiftable=entry.delay is not None)
-            for entry, samples in zip(system.inputs, self.samples[rows].T, strict=True)
-        )
+        if not system.states and not any(entry.delay for entry in system.inputs):
+            # Rows of a table that share a time are set a rounding error apart, so each keeps its inputs.
+            since = since + (np.arange(len(rows)) - np.searchsorted(since, since)) * np.spacing(
+                since[-1] or 1.0
+            )
+        signals = []
+        for entry, column in zip(system.inputs, self.samples.T, strict=True):
+            samples, hold = column[rows], self.holds[entry.name]
+            if np.isnan(samples[0]) and (hold == "previous" or np.isnan(samples).all()):
+                earlier = np.flatnonzero(np.isfinite(column[: rows[0]]))  # its last value still holds
+                samples[0] = column[earlier[-1]] if len(earlier) else column[np.isfinite(column)][0]
+            signals.append(from_samples(since, samples, hold, shiftable=entry.delay is not None))
         return Experiment(origin, since, tuple(signals))
 
 
-def input_samples(system: System, recording: Recording, choices: InputChoices) -> InputSamples:
-    samples, spiked, looks = np.empty((len(recording), len(system.inputs))), {}, {}
+def input_samples(system: System, recording: Recording, treatment: Treatment, index: int) -> InputSamples:
+    """`index` is the recording's place in the treatment."""
+    samples, looks = np.empty((len(recording), len(system.inputs))), {}
     for at, entry in enumerate(system.inputs):
-        name = entry.name
-        if recording.column(name) is None or not np.isfinite(values := recording.values(name)).any():
-            raise DataError(
-                f"{recording.name} has no values for the input {name}. Add the column (zeros if "
-                f"nothing drove this run), or bind it: Recording(data, columns={{{name!r}: ...}})."
-            )
-        if (
-            system.states
-            and name not in choices.pulsed
-            and (faults := _faults(recording.times, values)).any()
-        ):
-            values[faults], spiked[name] = np.nan, int(faults.sum())
+        name, values = entry.name, input_values(recording, entry.name)
+        values[treatment.fault_rows(index, name)] = np.nan
         samples[:, at] = values
         looks[name] = choose_hold(recording.times, values) if system.states or entry.delay else "previous"
-    return InputSamples(samples, spiked, looks, {}).under(recording, choices)
+    return InputSamples(samples, looks, {}).under(recording, treatment)
 
 
-def _faults(times: np.ndarray, values: np.ndarray) -> np.ndarray:
-    """Spikes on a signal that drives the system anyway. On mere noise, as a hammer's, they are the drive."""
-    found = wild_samples(times, values)
-    rest = values[~found & np.isfinite(values)]
-    rest = rest - rest.mean()
-    return found & (rest[1:] @ rest[:-1] > 0.5 * (rest @ rest))
+def input_values(recording: Recording, name: str) -> np.ndarray:
+    if recording.column(name) is None or not np.isfinite(values := recording.values(name)).any():
+        raise DataError(
+            f"{recording.name} has no values for the input {name}. Add the column (zeros if "
+            f"nothing drove this run), or bind it: Recording(data, columns={{{name!r}: ...}})."
+        )
+    return values
+
+
+def inexact_inputs(system: System, assumed: Assumptions) -> tuple[str, ...]:
+    """The inputs that a fit may doubt."""
+    noise = assumed.noise
+    return () if noise.plain else tuple(name for name in system.input_names if noise.noisy.get(name, True))
+
+
+def long_steps(times: np.ndarray) -> np.ndarray:
+    """The samples that follow a step of over `GAP` usual ones."""
+    if len(times) < 3:
+        return np.zeros(0, int)
+    steps = np.diff(times)
+    usual = np.maximum(median_filter(steps, 15, mode="mirror"), np.median(steps))
+    return np.flatnonzero((steps > GAP * usual) & (usual > 0)) + 1
+
+
+def unknown_rows(recording: Recording, name: str, samples: np.ndarray) -> np.ndarray:
+    """Which rows (rows,) lie before an input's first value, after its last, or in a long stretch of blanks.
+
+    A value carries on to the end if the input never changes, or is held and blank on most rows.
+    """
+    given = np.flatnonzero(np.isfinite(values := recording.values(name)))
+    known, unknown = np.flatnonzero(np.isfinite(samples)), np.ones(len(samples), bool)
+    is_list_of_changes = recording.hold.get(name) == "previous" and 2 * len(given) < len(values)
+    if is_list_of_changes or np.ptp(values[given]) == 0:
+        unknown[given[0] :] = False
+        return unknown
+    unknown[given[0] : given[-1] + 1] = False
+    for after in long_steps(recording.times[known]):
+        if known[after] - known[after - 1] >= GAP:
+            unknown[known[after - 1] + 1 : known[after]] = True
+    return unknown
+
+
+def pulses(recordings: tuple[Recording, ...], name: str) -> list[frozenset[Sample]]:
+    """Groups of samples that jump off an input and back: real pulses or faults, as only a model can tell.
+
+    On mere noise, as a hammer's, they are all that drives the system, and are not in doubt.
+    """
+    found: list[tuple[float, frozenset[Sample]]] = []
+    for index, recording in enumerate(recordings):
+        times, values = recording.times, input_values(recording, name)
+        wild = wild_samples(times, values)
+        tame = ~wild & np.isfinite(values)
+        rest = values[tame] - values[tame].mean()
+        if wild.any() and rest[1:] @ rest[:-1] > 0.5 * (rest @ rest):
+            heights, rows = values - np.interp(times, times[tame], values[tame]), np.flatnonzero(wild)
+            for pulse in np.split(rows, np.flatnonzero(np.diff(rows) > 1) + 1):
+                found.append((heights[pulse].sum(), frozenset((index, name, row) for row in pulse.tolist())))
+    found.sort(key=lambda pulse: pulse[0])
+    widest = np.argsort(-np.diff([size for size, _ in found]), kind="stable")[: _MOST_GROUPS - 1]
+    groups = np.split(np.arange(len(found)), np.sort(widest) + 1) if found else []
+    return [frozenset().union(*(found[at][1] for at in group)) for group in groups]

@@ -4,18 +4,17 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.ndimage import median_filter
 
 from ...data import Recording
-from ...data.symptoms import wraps
 from ...errors import DataError
 from ...model.system import System
 from ...simulation.integrator import Experiment
 from ..noise.outliers import wild_samples
-from .inputs import InputChoices, InputSamples, input_samples
+from .inputs import InputSamples, input_samples, unknown_rows
+from .treatment import Treatment
 
-# An input unknown for this many of its usual steps cannot be bridged.
-_GAP = 8
+# A stretch of fewer rows says nothing of the model, since its own start absorbs it.
+FEWEST_ROWS = 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,17 +50,13 @@ class Run:
 
 @dataclass(frozen=True, eq=False)
 class Observations:
-    """`channels` are the measured signals, and `drives[i]` the inputs of recording i.
-
-    Each run leaves out its first `skipped` of time, over which a delayed input is unknown.
-    """
+    """`channels` are the measured signals. The `recordings` have the treatment's angles unwrapped."""
 
     recordings: tuple[Recording, ...]
     channels: tuple[str, ...]
     runs: tuple[Run, ...]
     input_records: tuple[InputSamples, ...]
-    choices: InputChoices
-    skipped: float
+    treatment: Treatment
 
     def spread(self) -> np.ndarray:
         """Each channel's standard deviation, or its level if it never moves."""
@@ -70,15 +65,18 @@ class Observations:
         return np.where(deviation > 1e-12 * level, deviation, np.where(level > 0, level, 1.0))
 
 
-def observe(
-    system: System, recordings: Sequence[Recording], choices: InputChoices, skipped: float = 0.0
-) -> Observations:
-    recordings = [unwrapped(system, recording) for recording in recordings]
+def observe(system: System, recordings: Sequence[Recording], treatment: Treatment) -> Observations:
+    """`recordings` are as `treatment.unwrapped` gives them."""
+    skipped = treatment.skipped
     channels = tuple(key for key in system.signals if any(_is_measured(r, key) for r in recordings))
-    input_records, runs = tuple(input_samples(system, recording, choices) for recording in recordings), []
+    input_records, runs = (
+        tuple(input_samples(system, one, treatment, at) for at, one in enumerate(recordings)),
+        [],
+    )
     for index, (recording, drive) in enumerate(zip(recordings, input_records, strict=True)):
         times, (measured, sample_weights) = clock(system, recording), measurements(recording, channels)
-        for rows in _stretches(times, drive.samples, is_dynamic=bool(system.states)):
+        restarts = [row for at, row in treatment.restarts if at == index]
+        for rows in _stretches(system, recording, drive.samples, restarts):
             if sample_weights[rows].any():
                 experiment = drive.experiment(system, times, rows)
                 run = Run(index, rows, experiment, measured[rows], sample_weights[rows], drive.samples[rows])
@@ -93,9 +91,7 @@ def observe(
                 f"{recording.name} holds no measurements of {wanted}; its columns are {columns}. "
                 f"Bind one, as in Recording(data, columns={{{system.signals[0]!r}: ...}}), or rename it."
             )
-    return Observations(
-        tuple(recordings), channels, tuple(_with_unit_trust(runs)), input_records, choices, skipped
-    )
+    return Observations(tuple(recordings), channels, tuple(_with_unit_trust(runs)), input_records, treatment)
 
 
 def clock(system: System, recording: Recording) -> np.ndarray:
@@ -131,18 +127,6 @@ def without_spikes(system: System, run: Run, channels: Sequence[str]) -> Run:
     return replace(run, sample_weights=sample_weights)
 
 
-def unwrapped(system: System, recording: Recording) -> Recording:
-    """A state cannot jump, so jumps of a whole turn come from how an angle was stored."""
-    for name, _ in system.states:
-        if recording.column(name) and (found := wraps(_known(recording.values(name)))):
-            recording = recording.unwrap(name, found[0])
-    return recording
-
-
-def _known(values: np.ndarray) -> np.ndarray:
-    return values[np.isfinite(values)]
-
-
 def _with_unit_trust(runs: list[Run]) -> list[Run]:
     sample_weights = np.concatenate([run.sample_weights for run in runs])
     typical = np.sqrt(np.sum(sample_weights**2, axis=0) / np.maximum(np.sum(sample_weights > 0, axis=0), 1))
@@ -151,11 +135,15 @@ def _with_unit_trust(runs: list[Run]) -> list[Run]:
     ]
 
 
-def _stretches(times: np.ndarray, drive: np.ndarray, *, is_dynamic: bool) -> list[np.ndarray]:
-    known = np.flatnonzero(np.isfinite(drive).all(axis=1))
-    if not is_dynamic or not drive.size or len(known) < 3:
-        return [known]
-    steps = np.diff(times[known])
-    usual = np.maximum(median_filter(steps, 15, mode="mirror"), np.median(steps))
-    stretches = np.split(known, np.flatnonzero((steps > _GAP * usual) & (usual > 0)) + 1)
-    return [np.arange(rows[0], rows[-1] + 1) for rows in stretches if len(rows) > 2]
+def _stretches(
+    system: System, recording: Recording, samples: np.ndarray, restarts: list[int]
+) -> list[np.ndarray]:
+    """The rows of each run. `samples` (rows, inputs) are the inputs."""
+    if not system.states:
+        return [np.flatnonzero(np.isfinite(samples).all(axis=1))]
+    unknown = np.zeros(len(recording), bool)
+    for entry, values in zip(system.inputs, samples.T, strict=True):
+        unknown |= unknown_rows(recording, entry.name, values)
+    rows = np.flatnonzero(~unknown)
+    stretches = np.split(rows, np.flatnonzero((np.diff(rows) > 1) | np.isin(rows[1:], restarts)) + 1)
+    return [rows for rows in stretches if len(rows) >= FEWEST_ROWS or len(stretches) == 1]

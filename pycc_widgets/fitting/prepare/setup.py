@@ -19,10 +19,10 @@ from ...model.system import System
 from ..notes import Convention
 from .conventions import anchor_constants, anchor_factors
 from .derivatives import Estimates, estimate, time_scale
-from .inputs import InputChoices
 from .observations import Observations, Run, observe
 from .scaling import magnitudes, written_out
 from .starts import check_defined, with_starts
+from .treatment import AS_GIVEN, Treatment
 from .validation import check_roots, check_samples
 
 
@@ -102,10 +102,11 @@ def _observed(
     system: System,
     recordings: tuple[Recording, ...],
     hints: tuple[tuple[tuple[str, Any], ...], ...],
-    skipped: float,
+    treatment: Treatment,
 ) -> tuple[Observations, tuple[Estimates, ...]]:
     """Remembered, because most new hypotheses leave it as it was."""
-    seen, (guesses, starts, times) = observe(system, recordings, InputChoices(), skipped), map(dict, hints)
+    guesses, starts, times = map(dict, hints)
+    seen = observe(system, treatment.unwrapped(recordings), treatment)
     check_samples(system, seen)
     seen = with_starts(system, times, seen)
     return seen, tuple(
@@ -115,12 +116,12 @@ def _observed(
 
 
 def set_up(
-    system: System, assumed: Assumptions, recordings: Sequence[Recording], skipped: float = 0.0
+    system: System, assumed: Assumptions, recordings: Sequence[Recording], treatment: Treatment = AS_GIVEN
 ) -> Setup:
     guesses = tuple((name, value) for name, value in assumed.guesses.items() if name in system.scalars)
     hints = (guesses, tuple(assumed.starts.items()), tuple(assumed.start_times.items()))
     observations, estimates = _observed(
-        replace(with_numbers(system, assumed.fixed), conserved=()), tuple(recordings), hints, skipped
+        replace(with_numbers(system, assumed.fixed), conserved=()), tuple(recordings), hints, treatment
     )
     check_defined(system, assumed, observations)
     series = _joined(estimates)

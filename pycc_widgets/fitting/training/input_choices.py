@@ -1,43 +1,91 @@
-"""Letting the fit decide what the looks of an input leave open."""
+"""Comparing two treatments of the data, and trying others of the inputs from a fit that is under way."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from ...data import HOLDS
-from ..prepare.inputs import InputChoices, InputSamples, input_samples
+from ..prepare.inputs import InputSamples, input_samples
 from ..prepare.observations import Run, clock, observe
 from ..prepare.setup import Setup
 from ..prepare.starts import with_starts
+from ..prepare.treatment import Sample, Treatment
 from ..runtime import Budget, run_to_end
 from ..selection.stepwise import price
 from ..solvers.levenberg_marquardt import levenberg_marquardt
-from ..solvers.problem import Solution, motion_of, solution_at
+from ..solvers.problem import MotionProblem, Solution, motion_of, solution_at
 
 # A spline forgets its ends within this many rows.
 _MARGIN = 60
+# A change to the data counts as this many parameters.
+_PARAMETERS_A_CHANGE = 3
+# Where misfit is left, any change can trade against it, so the squared error must fall to this share.
+CLEARLY_LESS = 0.7
+# Neighbouring residuals that correlate by more than this are misfit and not noise.
+_CORRELATED = 0.3
+# A smaller misfit is the integrator's and the interpolation's.
+_EXACT = 1e-4
 
 
-def _contested(solution: Solution, choices: InputChoices, budget: Budget) -> Solution:
-    """The solution under other findings if these clearly do better, which misfit alone must not decide."""
-    problem, setup = motion_of(solution), solution.problem.setup
-    seen = setup.observations
-    pairs = zip(seen.input_records, seen.recordings, strict=True)
-    is_same = choices.pulsed == seen.choices.pulsed
-    input_records = [
-        d.under(r, choices) if is_same else input_samples(setup.system, r, choices) for d, r in pairs
-    ]
-    runs = tuple(_driven(setup, run, input_records[run.recording]) for run in problem.runs)
-    rival = replace(problem, runs=runs)
-    if budget.spent or (start := solution_at(rival, solution.parameters, solution.space)) is None:
+def explains_better(changed: Solution, given: Solution) -> bool:
+    """Whether the model explains the changed data clearly better, by the Bayesian criterion.
+
+    Every choice between two treatments of the training data is made here.
+    """
+    mine, theirs = changed.problem, given.problem
+    if mine.noise is theirs.noise:
+        ratio = changed.normal.cost / max(given.normal.cost, 1e-300)
+    else:  # a change that adds to the signal's spread, or takes the signal away, gains nothing by that
+        ratio = (changed.misfit / max(given.misfit, 1e-300)) ** 2
+        if mine.method == theirs.method:
+            scatters = mine.scatter(changed.normal) / np.maximum(theirs.scatter(given.normal), 1e-300)
+            ratio = max(ratio, float(np.prod(scatters) ** (2 / len(scatters))))
+    added = _PARAMETERS_A_CHANGE + _freedom(changed) - _freedom(given)
+    limit = price(given, added) / max(given.normal.cost, 1e-300)
+    return ratio < min(limit, CLEARLY_LESS if changed.normal.correlation > _CORRELATED else np.inf)
+
+
+def leaves_only_noise(solution: Solution) -> bool:
+    """Whether no change to the data would have anything left to explain."""
+    is_noise = abs(solution.normal.correlation) < _CORRELATED or solution.misfit < _EXACT
+    return is_noise and isinstance(solution.problem, MotionProblem) and not _outliers(solution)
+
+
+def _outliers(solution: Solution) -> int:
+    runs = solution.problem.runs if isinstance(solution.problem, MotionProblem) else ()
+    return sum(int(np.sum(np.isfinite(run.measured) & (run.sample_weights == 0))) for run in runs)
+
+
+def _freedom(solution: Solution) -> int:
+    """Its weights, each run's start, and one for each sample that it left out."""
+    setup = solution.problem.setup
+    return solution.space.size + len(setup.runs) * len(setup.system.variables) + _outliers(solution)
+
+
+def _continued(solution: Solution, input_records: Sequence[InputSamples], budget: Budget) -> Solution | None:
+    """The fit after a few more steps under other inputs. Its set-up still has the old ones."""
+    problem = motion_of(solution)
+    runs = tuple(_driven(problem.setup, run, input_records[run.recording]) for run in problem.runs)
+    start = (
+        None
+        if budget.spent
+        else solution_at(replace(problem, runs=runs), solution.parameters, solution.space)
+    )
+    return start and run_to_end(levenberg_marquardt(start, budget, 4, 3.0))
+
+
+def _with_holds(solution: Solution, treatment: Treatment, budget: Budget) -> Solution:
+    """The solution under the treatment's holds, if these are clearly better."""
+    setup = solution.problem.setup
+    pairs = zip(setup.observations.input_records, setup.recordings, strict=True)
+    found = _continued(solution, [record.under(recording, treatment) for record, recording in pairs], budget)
+    if found is None or not explains_better(found, solution):
         return solution
-    found = run_to_end(levenberg_marquardt(start, budget, 4, 3.0))
-    margin = 0.7 if found.normal.correlation > 0.3 else 1.0
-    if found.normal.cost >= min(price(solution, 3), margin * solution.normal.cost):
-        return solution
-    seen = observe(setup.system, seen.recordings, choices, seen.skipped)
-    seen = with_starts(setup.system, setup.assumed.start_times, seen)
-    return replace(found, problem=replace(rival, setup=replace(setup, observations=seen)))
+    seen = with_starts(
+        setup.system, setup.assumed.start_times, observe(setup.system, setup.recordings, treatment)
+    )
+    return replace(found, problem=replace(found.problem, setup=replace(setup, observations=seen)))
 
 
 def _driven(setup: Setup, run: Run, drive: InputSamples) -> Run:
@@ -51,14 +99,26 @@ def _driven(setup: Setup, run: Run, drive: InputSamples) -> Run:
     return replace(run, experiment=replace(run.experiment, inputs=inputs))
 
 
-def choose_spikes(solution: Solution, budget: Budget) -> Solution:
-    """A spike in an input is a fault of the sensor, unless the system felt it."""
-    for name in dict.fromkeys(
-        name for drive in solution.problem.setup.observations.input_records for name in drive.spiked
+def choose_faults(
+    solution: Solution, groups: Sequence[frozenset[Sample]], budget: Budget
+) -> frozenset[Sample]:
+    """Which groups of pulses are faults, since one input can have real ones too. Each is switched in turn."""
+    setup = solution.problem.setup
+    treatment = setup.observations.treatment
+    if not isinstance(solution.problem, MotionProblem) or (
+        not treatment.faults and leaves_only_noise(solution)
     ):
-        choices = solution.problem.setup.observations.choices
-        solution = _contested(solution, replace(choices, pulsed=choices.pulsed | {name}), budget)
-    return solution
+        return treatment.faults
+    for group in groups:
+        other = replace(treatment, faults=treatment.faults ^ group)
+        records = [input_samples(setup.system, one, other, at) for at, one in enumerate(setup.recordings)]
+        if (rival := _continued(solution, records, budget)) is None:
+            continue
+        was_left_out = group <= treatment.faults
+        is_fault = explains_better(solution, rival) if was_left_out else explains_better(rival, solution)
+        if is_fault != was_left_out:
+            solution, treatment = rival, other
+    return treatment.faults
 
 
 def choose_holds(solution: Solution, budget: Budget) -> Solution:
@@ -78,7 +138,8 @@ def choose_holds(solution: Solution, budget: Budget) -> Solution:
                     and stake
                     > 3 * np.nanstd(samples) * solution.misfit / solution.normal.effective_count**0.5
                 ):
-                    choices = solution.problem.setup.observations.choices
-                    holds = {**choices.holds, (entry.name, looks): hold}
-                    solution = _contested(solution, replace(choices, holds=holds), budget)
+                    other = solution.problem.setup.observations.treatment | Treatment(
+                        holds={(entry.name, looks): hold}
+                    )
+                    solution = _with_holds(solution, other, budget)
     return solution

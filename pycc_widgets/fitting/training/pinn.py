@@ -27,7 +27,7 @@ from ..selection.stepwise import ENOUGH, finish, grow, price, prune, settle
 from ..settings import FitSettings
 from ..solvers.parameters import Parameters
 from ..solvers.problem import Solution, Steps, motion_of, solution_at
-from .input_choices import choose_holds, choose_spikes
+from .input_choices import choose_holds
 from .multistart import best_start
 from .refinement import distrust_outliers
 
@@ -96,7 +96,7 @@ def fit_pinn(
         return solution
 
     solution = yield from distrust_outliers((yield from settle(solution, budget)), budget)
-    solution = yield from tuned(choose_spikes(solution, budget))
+    solution = yield from tuned(solution)
     for _ in range(4):
         before = solution
         solution = yield from grow((yield from prune(solution, budget)), budget, random)

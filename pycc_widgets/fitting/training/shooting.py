@@ -13,7 +13,7 @@ from ..selection.terms import complexity
 from ..solvers.parameters import Parameters
 from ..solvers.problem import Solution, Steps
 from .continuation import lengthen, on_all_rows, steadied, whitening_below
-from .input_choices import choose_holds, choose_spikes
+from .input_choices import choose_holds
 from .multistart import best_start
 from .refinement import check_steps, distrust_outliers, is_credible
 
@@ -26,7 +26,7 @@ def shoot(
     solution = yield from best_start(setup, states, runs, budget, random)
     solution = yield from steadied((yield from settle(solution, budget)), budget)
     solution = yield from distrust_outliers(solution, budget)
-    solution = yield from _grown_under_best_holds(choose_spikes(solution, budget), budget, random)
+    solution = yield from _grown_under_best_holds(solution, budget, random)
     if (shorter := (yield from steadied(solution, budget))) is not solution:
         solution = yield from _grown(shorter, budget, random, 20, 2)
     if budget.stopped:

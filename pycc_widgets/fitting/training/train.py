@@ -3,7 +3,7 @@
 import threading
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -13,12 +13,12 @@ from ...errors import FitError, PyccError
 from ...model.assumptions import Assumptions
 from ...model.limits import check_count
 from ...model.system import System
-from ...simulation.integrator import delays
 from ..estimators.equation_error import EquationErrorProblem
 from ..initial.parameters import initial_parameters, scan_scalars
 from ..initial.sensors import sensor_guesses
 from ..prepare.preview import preview_sample
 from ..prepare.setup import Setup, set_up
+from ..prepare.treatment import AS_GIVEN, Treatment
 from ..result import Fit, fit_of
 from ..runtime import Budget, run_to_end, single_threaded
 from ..selection.stepwise import settle
@@ -29,6 +29,7 @@ from ..solvers.space import ParameterSpace
 from .conservation import enforce_conservation
 from .first_order import fit_first_order
 from .second_order import SEARCH_ROWS, by_marquardt, with_networks
+from .treatments import Question, best_treated, certain_treatment, raises_questions
 
 _STEPS, _FIRST_ORDER_STEPS = 3000, 2000
 MAX_VARYING = 3000
@@ -45,56 +46,89 @@ def train(
     with single_threaded():
         if (some := preview_sample(system, recordings)) is not recordings:
             with suppress(PyccError):  # the whole may hold what this part lacks
-                if first := _quick_fit(some, settings, stop, system, assumed):
+                treatment = certain_treatment(system, assumed, some)
+                if first := _quick_fit(some, settings, stop, treatment, system, assumed):
                     yield first.step.bare()
-        guesses = sensor_guesses(system, assumed, recordings, partial(_quick_fit, recordings, settings, stop))
-        assumed = replace(assumed, guesses={**assumed.guesses, **guesses})
-        setup, random = set_up(system, assumed, recordings), np.random.default_rng(settings.seed)
-        layered = with_networks(initial_parameters(setup), np.random.default_rng(0)).model.is_large
-        _check(setup, settings, is_large=layered)
-        if layered or settings.is_first_order:
+        task = _Task(system, assumed, tuple(recordings), settings, stop)
+        if settings.is_first_order or task.has_large_networks:
+            setup = task.set_up(task.treatment_without_networks())
             budget = Budget(settings.steps or _FIRST_ORDER_STEPS, settings.seconds, stop)
-            return (yield from fit_first_order(setup, settings, budget, random))
-        budget = Budget(settings.steps or _STEPS, settings.seconds, stop)
-        solution = yield from by_marquardt(setup, settings, budget, random)
-        for _ in range(3):
-            unknown = 0.0 if budget.spent or assumed.starts else _unknown_history(solution)
-            if unknown <= setup.observations.skipped:
-                break
-            setup = set_up(system, assumed, recordings, 1.5 * unknown)
-            solution = yield from by_marquardt(setup, settings, budget, random)
-        return fit_of((yield from enforce_conservation(solution, budget, random)), budget)
+            return (yield from fit_first_order(setup, settings, budget, np.random.default_rng(settings.seed)))
+        best = yield from best_treated(
+            task.question, Budget(settings.steps or _STEPS, settings.seconds, stop)
+        )
+        solution = yield from enforce_conservation(
+            best.solution, best.budget, np.random.default_rng(settings.seed)
+        )
+        return fit_of(solution, best.budget)
+
+
+@dataclass(frozen=True, eq=False)
+class _Task:
+    """What is to be fitted, under any treatment of the data."""
+
+    system: System
+    assumed: Assumptions
+    recordings: tuple[Recording, ...]
+    settings: FitSettings
+    stop: threading.Event | None
+
+    @property
+    def question(self) -> Question:
+        return Question(self.system, self.assumed, self.recordings, self._fit, self._sketch)
+
+    @property
+    def has_large_networks(self) -> bool:
+        has_layers = any(record.form.layers for record in self.assumed.curves.values())
+        return has_layers and _is_large(set_up(self.system, self.assumed, self.recordings))
+
+    def set_up(self, treatment: Treatment) -> Setup:
+        quick = partial(_quick_fit, self.recordings, self.settings, self.stop, treatment)
+        guesses = sensor_guesses(self.system, self.assumed, treatment.unwrapped(self.recordings), quick)
+        assumed = replace(self.assumed, guesses={**self.assumed.guesses, **guesses})
+        setup = set_up(self.system, assumed, self.recordings, treatment)
+        _check(setup, self.settings, is_large=_is_large(setup))
+        return setup
+
+    def treatment_without_networks(self) -> Treatment:
+        """A first-order fit is too slow to repeat, so ordinary curves settle how the data are treated."""
+        if not raises_questions(self.system, self.assumed, self.recordings):
+            return AS_GIVEN
+        curves = {n: replace(r, form=replace(r.form, layers=())) for n, r in self.assumed.curves.items()}
+        settings = FitSettings(seed=self.settings.seed, seconds=self.settings.seconds)
+        plain = replace(self, assumed=replace(self.assumed, curves=curves), settings=settings)
+        steps = best_treated(plain.question, Budget(_STEPS, settings.seconds, self.stop))
+        return run_to_end(steps).treatment
+
+    def _fit(self, treatment: Treatment, budget: Budget) -> Steps[Solution]:
+        return by_marquardt(
+            self.set_up(treatment), self.settings, budget, np.random.default_rng(self.settings.seed)
+        )
+
+    def _sketch(self, treatment: Treatment) -> Solution | None:
+        with suppress(FitError):
+            return _quick_fit(self.recordings, self.settings, self.stop, treatment, self.system, self.assumed)
+        return None
+
+
+def _is_large(setup: Setup) -> bool:
+    return with_networks(initial_parameters(setup), np.random.default_rng(0)).model.is_large
 
 
 def _quick_fit(
     recordings: Sequence[Recording],
     settings: FitSettings,
     stop: threading.Event | None,
+    treatment: Treatment,
     system: System,
     assumed: Assumptions,
 ) -> Solution | None:
-    setup = set_up(system, assumed, recordings)
+    setup = set_up(system, assumed, recordings, treatment)
     if setup.hidden:
         return None
     parameters, budget = initial_parameters(setup, 3), Budget(_STEPS, settings.seconds, stop)
     found = scan_scalars(EquationErrorProblem.of(setup, parameters, SEARCH_ROWS), parameters, budget)
     return run_to_end(settle(found[0], budget)) if found else None
-
-
-def _unknown_history(solution: Solution) -> float:
-    """The longest delay of an input that was already moving when a run began."""
-    parameters, runs = solution.parameters, solution.problem.setup.runs
-    lags = (
-        zip(
-            run.experiment.inputs,
-            delays(parameters.model, parameters.for_recording(run.recording)),
-            strict=True,
-        )
-        for run in runs
-    )
-    return max(
-        (float(delay) for pairs in lags for signal, delay in pairs if signal.starts_moving), default=0.0
-    )
 
 
 def _check(setup: Setup, settings: FitSettings, *, is_large: bool) -> None:

@@ -12,6 +12,7 @@ from ...fitting import (
     LEADING_ROW,
     Cache,
     Caution,
+    Change,
     Convention,
     Fit,
     Parameters,
@@ -59,7 +60,10 @@ def pack_fit(fit: Fit, packer: Packer) -> layout.Fit:
         recordings=pack_recordings(results.recordings, packer),
         channels=results.channels,
         holds=[dict(holds) for holds in results.holds],  # type: ignore[arg-type]
-        despiked=sorted(results.despiked),
+        changes=[
+            layout.Change(c.kind, c.recording, c.name, packer.array(np.array(c.rows)), c.size, c.title)
+            for c in results.changes
+        ],
         skipped=results.skipped,
         runs=[
             layout.Run(run.recording, *map(packer.array, (run.rows, run.path, run.outliers)))
@@ -93,14 +97,26 @@ def unpack_fit(stored: layout.Fit, unpacker: Unpacker, request: Request) -> Fit:
         is_sample = _measured(recording, stored.channels)[rows] & (rows != LEADING_ROW)[:, None]
         return RunResult(run.recording, rows, path, outliers & is_sample)
 
+    def unpack_change(change: layout.Change) -> Change:
+        rows, recording = unpacker.array(change.rows, None, kinds="i"), recordings[change.recording]
+        is_ordered = len(rows) and (np.diff(rows, prepend=-1, append=len(recording)) > 0).all()
+        require(is_ordered and recording.column(change.name), "a change is not in its recording")
+        return Change(
+            change.kind, change.recording, change.name, tuple(rows.tolist()), change.size, change.title
+        )
+
     weights = unpacker.array(stored.weights, len(recordings) if stored.varying else 1, model.size)
+    changes = tuple(map(unpack_change, stored.changes))
+    typed = {str(change): change for change in changes}
     results = Results(
         method=stored.method,
         status=stored.status,
         misfit=stored.misfit,
         steps=stored.steps,
         noise=stored.noise,
-        notes=tuple((Caution if text in stored.warnings else Remark)(text) for text in stored.notes),
+        notes=tuple(
+            typed.get(text) or (Caution if text in stored.warnings else Remark)(text) for text in stored.notes
+        ),
         conventions=tuple(Convention(**structs.asdict(each)) for each in stored.conventions),
         parameters=Parameters(model, weights),
         curves=curves,
@@ -110,7 +126,7 @@ def unpack_fit(stored: layout.Fit, unpacker: Unpacker, request: Request) -> Fit:
         recordings=recordings,
         channels=stored.channels,
         holds=tuple(stored.holds),
-        despiked=frozenset(stored.despiked),
+        changes=changes,
         skipped=stored.skipped,
         by_run=tuple(map(unpack_run, stored.runs)),
         arguments={

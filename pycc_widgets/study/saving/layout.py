@@ -8,6 +8,7 @@ from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct
 
+from ...fitting import ChangeKind
 from ...model.parsing import NAME
 
 FORMAT, VERSION = "pycc-widgets study", 2
@@ -172,6 +173,15 @@ class Run(Struct):
     outliers: Member
 
 
+class Change(Struct):
+    kind: ChangeKind
+    recording: Count
+    name: str
+    rows: Member
+    size: float = 0.0
+    title: str = ""
+
+
 class Cache(Struct):
     """The solver's internals. Only the `version` of the engine that wrote them reads them."""
 
@@ -202,7 +212,7 @@ class Fit(Struct):
     recordings: list[Member]
     channels: tuple[Symbol, ...]
     holds: list[dict[str, Hold]]
-    despiked: list[str]
+    changes: list[Change]
     skipped: float
     runs: list[Run]
     arguments: dict[Symbol, Member]

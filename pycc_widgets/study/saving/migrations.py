@@ -7,7 +7,7 @@ that it does not depend on the layout of any later format.
 import io
 import json
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import IO, Any
 
 import numpy as np
@@ -112,9 +112,24 @@ def _fit_from_1(fit: Json, archive: Archive) -> Json:
         "warnings": [] if fit["status"] == "converged" else fit["notes"][:1],
         "conventions": list(map(_convention_from_1, setup["conventions"])),
         "holds": [drive["holds"] for drive in seen["drives"]],
-        "despiked": sorted({name for drive in seen["drives"] for name in drive["spiked"]}),
+        "changes": list(_changes_from_1(seen, archive)),
         "runs": runs,
     }
+
+
+def _changes_from_1(seen: Json, archive: Archive) -> Iterator[Json]:
+    """Those that a later computation must repeat: the inputs' samples left out, and the cuts in a run."""
+    for index, drive in enumerate(seen["drives"]):
+        names, blank = list(drive["holds"]), np.isnan(archive.array(drive["samples"]))
+        found = [
+            ("input fault", name, np.flatnonzero(blank[:, names.index(name)])) for name in drive["spiked"]
+        ]
+        runs = [archive.array(run["rows"]) for run in seen["runs"] if run["recording"] == index]
+        cuts = [before[-1] + 1 for before in runs[:-1] if not blank[before[-1] + 1].any()]
+        found += [("long step", name, np.array(cuts)) for name in names[:1]]
+        for kind, name, rows in found:
+            if len(rows):
+                yield {"kind": kind, "recording": index, "name": name, "rows": archive.add(rows)}
 
 
 def _convention_from_1(note: str) -> Json:

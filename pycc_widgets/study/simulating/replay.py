@@ -1,6 +1,7 @@
 """Simulating a recording: its inputs, a start from its first rows, and a score on the rest."""
 
 from dataclasses import dataclass, replace
+from functools import cache
 from numbers import Integral
 from typing import Any
 
@@ -12,12 +13,15 @@ from ...errors import PyccError
 from ...fitting import (
     Fit,
     Run,
+    Treatment,
+    changes_under,
     clock,
     estimate_start,
     input_samples,
     measurements,
     start_of,
-    unwrapped,
+    trained_on,
+    treatment_for,
     without_spikes,
 )
 from .forward import run_forward, simulate
@@ -53,10 +57,6 @@ def _by_name(scores: pd.Series) -> dict[str, float]:
     return {str(name): float(score) for name, score in scores.items()}
 
 
-def _is_same(first: Recording, second: Recording) -> bool:
-    return first is second or (len(first) == len(second) and first.frame.equals(second.frame))
-
-
 def _read_like(recording: Recording, training: Recording) -> Recording:
     """A bare table with the training data's columns is read as they were."""
     labels = set(recording.labels)
@@ -71,37 +71,55 @@ def _read_like(recording: Recording, training: Recording) -> Recording:
     return recording.replace(**changes) if changes else recording
 
 
+def _as_fitted(recording: Recording, fit: Fit, index: int) -> Recording:
+    """A training recording as the fit unwrapped it."""
+    is_unwrapped = any(change.kind == "unwrapped" and change.recording == index for change in fit.changes)
+    return fit.setup.recordings[index] if is_unwrapped else recording
+
+
 def replay(fit: Fit, recording: Recording, window: int | None, solver: str) -> Simulation:
     system, seen = fit.setup.system, fit.setup.observations
     if window is not None and (not isinstance(window, Integral) or window is True or window < 1):
         raise PyccError(f"window is a number of rows, 1 or more, not {window!r}.")
     if recording not in seen.recordings:
         recording = _read_like(recording, seen.recordings[0])
-    recording = unwrapped(system, recording)
+    if (trained := trained_on(fit, recording)) is not None:
+        recording = _as_fitted(recording, fit, trained)
     window = (window or min(_WINDOW, max(len(recording) // 5, 2))) if system.states else 0
     channels = tuple(key for key in system.signals if recording.column(key) is not None)
-    times, drive, rows = (
-        clock(system, recording),
-        input_samples(system, recording, seen.choices),
-        np.arange(len(recording)),
-    )
-    run = Run(
-        0, rows, drive.experiment(system, times, rows), *measurements(recording, channels), drive.samples
-    )
-    trained = next((at for at, known in enumerate(seen.recordings) if _is_same(known, recording)), None)
+    times, rows = clock(system, recording), np.arange(len(recording))
     weights = (
         fit.parameters.weights.mean(axis=0) if trained is None else fit.parameters.for_recording(trained)
     )
-    replaying = _Replay(fit, weights, run, channels, window, solver)
-    opening = replaying.opening(0) if system.states else run
-    start = start_of(fit, weights, recording, run, opening, channels, trained)
-    result = simulate(fit, weights, start.run.experiment, times, start.state, solver)
-    remarks = [*result.remarks, *start.remarks]
+
+    @cache
+    def simulated(treatment: Treatment) -> tuple[_Replay, Simulation]:
+        (used,) = treatment.unwrapped([recording])
+        drive = input_samples(system, used, treatment, 0)
+        run = Run(
+            0, rows, drive.experiment(system, times, rows), *measurements(used, channels), drive.samples
+        )
+        replaying = _Replay(fit, weights, run, channels, window, solver)
+        start = start_of(
+            fit, weights, used, run, replaying.opening(0) if system.states else run, channels, trained
+        )
+        result = simulate(fit, weights, start.run.experiment, times, start.state, solver)
+        return replaying, replace(result, recording=used, remarks=(*result.remarks, *start.remarks))
+
+    def predict(treatment: Treatment) -> np.ndarray:
+        return simulated(treatment)[1].frame.reindex(rows)[list(system.signals)].to_numpy(float)
+
+    treatment = treatment_for(fit, recording, trained, predict)
+    replaying, result = simulated(treatment)
+    run, changes = replaying.run, tuple(changes_under(treatment, recording, 0))
+    result, remarks = replace(result, changes=changes), [*result.remarks, *map(str, changes)]
     if trained is None and len(fit.parameters.weights) > 1:
         remarks.append("What varies by run was set to its mean over the training runs.")
-    if blanks := int(np.isnan(drive.samples).any(axis=1).sum()):
-        remarks.append(f"The inputs were bridged over {blanks:,} blank or spiked rows.")
-    if seen.skipped:
+    if blanks := int(np.isnan(run.input_values).any(axis=1).sum()) - len(
+        {row for *_, row in treatment.faults}
+    ):
+        remarks.append(f"The inputs were bridged over {blanks:,} blank rows.")
+    if seen.treatment.skipped:
         remarks.append("Before the first row the delayed input is unknown, and was taken as level.")
     measured = pd.DataFrame({"t": times, **dict(zip(channels, run.measured.T, strict=True))})
     result = replace(result, measured=measured, window=window, remarks=tuple(remarks))

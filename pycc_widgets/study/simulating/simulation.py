@@ -7,9 +7,10 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
+from ...data import Recording
 from ...display import listing, table
 from ...errors import UnknownName
-from ...fitting import Fit, single_threaded
+from ...fitting import Change, Fit, single_threaded
 from ...simulation.integrator import Experiment
 from ...verdicts import assess
 from ...verdicts.checks.adequacy import adequacy
@@ -34,6 +35,7 @@ class Simulation:
 
     On a recording, `measured` has its samples under the same names, `rmse` scores the rows after the start's
     window, and `nrmse` is that as a share of their standard deviation. An unfinished run has no score.
+    `recording` is the one that was used, with its angles unwrapped, and `changes` lists what was done to it.
     `outside` is the share of the time that each curve spent beyond its domain. For a chaotic system,
     `horizon_rmse` scores forecasts that restart from the data and last `horizon`.
     """
@@ -49,6 +51,8 @@ class Simulation:
     horizon_rmse: Mapping[str, float] = field(default_factory=dict)
     source: Source | None = None
     window: int = 0
+    recording: Recording | None = None
+    changes: tuple[Change, ...] = ()
 
     @property
     def message(self) -> str:

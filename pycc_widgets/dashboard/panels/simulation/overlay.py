@@ -10,7 +10,6 @@ import pandas as pd
 
 from ....data import Recording
 from ....errors import DataError
-from ....fitting import unwrapped
 from ....study import Simulation, Trial
 from ....study.results.labels import axis_label, plane_of, unit_of, with_unit
 from ....study.results.thinning import MOST_POINTS, Trace, rows_within, thinned
@@ -162,7 +161,7 @@ class OverlayView(Panel):
         self._plane.label(names, self._runs, is_static=not system.states)
         rows = rows_within((first.frame if measured is _BLANK else measured)["t"].to_numpy(), self._view)
         known = [frame if set(names) <= set(frame) else _BLANK.reindex(columns=names) for frame in frames]
-        source = None if self._outcome.source is None else unwrapped(system, self._outcome.source)
+        source = first.recording
         self._plane.show(source, rows, [(f[names[0]].to_numpy(), f[names[1]].to_numpy()) for f in known])
 
     def _trace(self, frame: pd.DataFrame, name: str) -> Trace:
