@@ -13,7 +13,7 @@ from benchmarks.explore_systems import Law
 from benchmarks.families import POSITION, VELOCITY
 from benchmarks.forms import form, function_of
 from pycc_widgets.study.exploring.comparison import with_numbers
-from pycc_widgets.study.exploring.ranges import InputSamples
+from pycc_widgets.study.exploring.ranges import InputRange
 from pycc_widgets.study.suggestions import multiplies_a_rate
 
 DUFFING = Law("", VELOCITY, "0.3*z", "1.1*z + 0.2*z^3", (1, 1.2, 0.5, 0.37))
@@ -211,7 +211,7 @@ def test_no_experiment_separates_a_model_from_itself():
 @settings(derandomize=True, deadline=None)
 @given(st.floats(-1e6, 1e6), st.floats(1e-9, 1e6), st.floats(0, 1), st.floats(0, 1))
 def test_a_proposed_input_never_leaves_the_range_tried(low, width, strength, pitch):
-    formula = InputSamples(low, low + width, (1.0, 3.0)).formula(strength, pitch)
+    formula = InputRange(low, low + width, (1.0, 3.0)).formula(strength, pitch)
     values = function_of(formula)(t=np.linspace(0, 7, 200))
     assert low <= values.min() and values.max() <= low + width
 
