@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..data import Recording
+from ..data import HOLDS, Recording
 from .changes import treatment_of
 from .noise.outliers import scatter_of
 from .prepare.angles import MOST_MOVES, Angle, angles_of, branch_moves
@@ -54,7 +54,10 @@ def _differ_by_turns(first: np.ndarray, second: np.ndarray, turn: float) -> bool
 def treatment_for(fit: Fit, recording: Recording, trained: int | None, predict: Predict) -> Treatment:
     """For this recording alone. One that was `trained` on must be given as the fit used it."""
     system, assumed = fit.setup.system, fit.setup.assumed
-    treatment = Treatment(holds=fit.setup.observations.treatment.holds)
+    found = fit.setup.observations.treatment.holds
+    # An input that the fit found to be held is so however it looks here.
+    held = {(name, looks): hold for (name, _), hold in found.items() if hold == "previous" for looks in HOLDS}
+    treatment = Treatment(holds=found if trained is not None else {**held, **found})
     if trained is not None:
         faults = treatment_of(fit.changes, 0.0).faults
         return replace(

@@ -9,6 +9,7 @@ import pycc_widgets as pw
 from pycc_widgets.dashboard.panels.data import sources
 from pycc_widgets.dashboard.plots import pens
 from pycc_widgets.dashboard.upload import Upload
+from tests.systems import DUFFING, duffing
 
 TIMES = np.arange(400) / 20
 RING_DOWN = pd.DataFrame({"t": TIMES, "x": np.exp(-0.15 * TIMES) * np.cos(2 * TIMES)})
@@ -193,11 +194,38 @@ def test_an_angle_that_the_fit_unwrapped_lies_under_its_estimate(drive):
         pw.Study("x'' + c*x' = 0", pd.DataFrame({"t": TIMES, "x": (angle + np.pi) % (2 * np.pi) - np.pi}))
     )
     user.click("Train")
-    assert "samples, unwrapped" in user.text
+    assert "x was unwrapped as an angle" in user.text
     for pen in (pens.SAMPLES, pens.MODEL):
         assert np.allclose(user.traces("x", pen)[0][1], angle, atol=1e-2)
     user.click("Simulate")
     assert np.allclose(user.traces("x'", pens.SAMPLES)[0][0], angle)
+
+
+def test_each_change_is_drawn_on_the_data_and_one_click_turns_it_off(drive, tmp_path):
+    frame = duffing(0.01)[:900:3].reset_index(drop=True)
+    frame.loc[120, "F"] = 30
+    pw.Study(DUFFING, frame).fit().study.save(tmp_path / "spiked.pycc")
+    user = drive(pw.Study.load(tmp_path / "spiked.pycc"))
+    user.click("1 Data")
+    ((times, heights),) = user.traces("F", pens.DISTRUSTED)
+    assert times == pytest.approx([frame.t[120]]) and heights == pytest.approx([30])
+    user.click("4 Training")
+    assert user.text.count("Spikes in F were left out, as the system did not respond: row 120.") == 1
+    user.click("Turn off")
+    assert user.study.hypotheses == ("F is exact",) and "Off from the next training" in user.text
+    user.click("Train")
+    assert "Spikes in F" not in user.text
+
+
+def test_turning_off_an_unwrapping_replaces_the_sentence_that_asked_for_it(drive):
+    angle = 20 * (1 - np.exp(-0.2 * TIMES))
+    study = pw.Study("x'' + c*x' = 0", pd.DataFrame({"t": TIMES, "x": angle % (2 * np.pi)}))
+    study.assume("x is an angle")
+    user = drive(study)
+    user.click("Train")
+    assert np.allclose(user.traces("x", pens.UNWRAPPED)[0][1], angle[angle > 2 * np.pi])
+    user.click("Turn off")
+    assert study.hypotheses == ("x is not an angle",)
 
 
 def test_a_long_column_name_is_cut_to_fit_its_axis(drive):

@@ -11,7 +11,7 @@ from ...data import Recording
 from ...data.symptoms import wraps
 from ...data.turns import WIDEST, blind_gaps, lost_turns, turn_of_unit
 from ...model.assumptions import Assumptions
-from ...model.expression import Call, Name, Node, children, names, walk
+from ...model.expression import Call, Name, Node, children, names, summands, walk
 from ...model.system import System
 from .observations import FEWEST_ROWS
 from .scaling import written_out
@@ -59,7 +59,7 @@ def angles_of(
         is_stated = assumed.angles.get(name, False)
         is_shown = bool(is_stated or units or periods)
         every = np.concatenate([values for _, values in columns.values()])
-        turns = units[:1] or [*(p for p in periods if p != math.tau), math.tau, 360.0]
+        turns = units[:1] or [*periods, math.tau, *[360.0] * (not _is_in_radians(system, assumed, name))]
         turn = next((turn for turn in sorted(turns) if _within(every, turn).any()), turns[0])
         stored = [values[_within(values, turn)] for _, values in columns.values()]
         jumping = [values for values in stored if np.abs(np.diff(values)).max(initial=0) > turn / 2]
@@ -129,6 +129,15 @@ def _use_in(system: System, assumed: Assumptions, name: str) -> tuple[list[float
     nodes = [written_out(node, assumed.curves) for node in system.expressions]
     found = (period(part) for node in nodes for part in walk(node) if Name(name) in names(part))
     return [each for each in found if each], name in dict(system.outputs) or any(map(is_outside, nodes))
+
+
+def _is_in_radians(system: System, assumed: Assumptions, name: str) -> bool:
+    """Whether a sine, cosine or tangent takes it without a factor."""
+    parts = (part for node in system.expressions for part in walk(written_out(node, assumed.curves)))
+    arguments = (
+        part.arguments[0] for part in parts if isinstance(part, Call) and part.name in _TRIGONOMETRIC
+    )
+    return any(term == Name(name) for argument in arguments for _, term in summands(argument))
 
 
 def _winding(

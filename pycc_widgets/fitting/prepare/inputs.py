@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
+import pandas as pd
 from scipy.ndimage import median_filter
 
 from ...data import Recording
@@ -62,10 +63,19 @@ def input_samples(system: System, recording: Recording, treatment: Treatment, in
     samples, looks = np.empty((len(recording), len(system.inputs))), {}
     for at, entry in enumerate(system.inputs):
         name, values = entry.name, input_values(recording, entry.name)
+        if system.states and _carries_on(recording, name, values):
+            values = pd.Series(values).ffill().to_numpy(copy=True)
         values[treatment.fault_rows(index, name)] = np.nan
         samples[:, at] = values
         looks[name] = choose_hold(recording.times, values) if system.states or entry.delay else "previous"
     return InputSamples(samples, looks, {}).under(recording, treatment)
+
+
+def _carries_on(recording: Recording, name: str, values: np.ndarray) -> bool:
+    """Whether a blank means the last value: the input never changes, or is held and blank on most rows."""
+    given = values[np.isfinite(values)]
+    is_list_of_changes = recording.hold.get(name) == "previous" and 2 * len(given) < len(values)
+    return len(given) < len(values) and (is_list_of_changes or np.ptp(given) == 0)
 
 
 def input_values(recording: Recording, name: str) -> np.ndarray:
@@ -93,16 +103,9 @@ def long_steps(times: np.ndarray) -> np.ndarray:
 
 
 def unknown_rows(recording: Recording, name: str, samples: np.ndarray) -> np.ndarray:
-    """Which rows (rows,) lie before an input's first value, after its last, or in a long stretch of blanks.
-
-    A value carries on to the end if the input never changes, or is held and blank on most rows.
-    """
-    given = np.flatnonzero(np.isfinite(values := recording.values(name)))
+    """Which rows (rows,) lie before an input's first value, after its last, or in a long run of blanks."""
     known, unknown = np.flatnonzero(np.isfinite(samples)), np.ones(len(samples), bool)
-    is_list_of_changes = recording.hold.get(name) == "previous" and 2 * len(given) < len(values)
-    if is_list_of_changes or np.ptp(values[given]) == 0:
-        unknown[given[0] :] = False
-        return unknown
+    given = np.flatnonzero(np.isfinite(samples) | np.isfinite(recording.values(name)))  # a fault costs no row
     unknown[given[0] : given[-1] + 1] = False
     for after in long_steps(recording.times[known]):
         if known[after] - known[after - 1] >= GAP:

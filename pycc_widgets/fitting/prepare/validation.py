@@ -29,7 +29,7 @@ def check_samples(system: System, seen: Observations) -> None:
             )
     columns = [*measured.T, *np.concatenate([run.input_values for run in seen.runs]).T, seen.runs[0].times]
     for name, values in zip((*seen.channels, *(i.name for i in system.inputs), "t"), columns, strict=True):
-        if (size := np.nanmax(np.abs(values))) and not _SIZES[0] < size < _SIZES[1]:
+        if (size := np.nanmax(np.abs(values), initial=0)) and not _SIZES[0] < size < _SIZES[1]:
             raise DataError(f"{name} reaches {size:.3g}. Use units in which it is between 1e-60 and 1e60.")
 
 

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from ....data import Recording, split_unit
+from ....fitting import Change
 from ....study.results.labels import axis_label, plane_of, with_unit
 from ....study.results.thinning import rows_within, thinned
 from ...panel import Panel, labelled, offer, show
@@ -12,11 +13,17 @@ from ...plots import pens
 from ...plots.plot import Plot
 from ...plots.ticks import Range, extent, extent_about
 from .bindings import column_of
+from .changes import ChangeList
 from .plane import PlaneView
 from .ranges import RangeChooser, clock_of
 from .runs import RunList
 
-_LAYERS = (pens.DENSE_SAMPLES, pens.SAMPLES, pens.MODEL, pens.DISTRUSTED)
+_LAYERS = (pens.DENSE_SAMPLES, pens.SAMPLES, pens.UNWRAPPED, pens.MODEL, pens.RESTARTED, pens.DISTRUSTED)
+# How each kind of change is marked; any other kind leaves samples out.
+_MARKS = {"unwrapped": pens.UNWRAPPED, "long step": pens.RESTARTED, "unknown turns": pens.RESTARTED}
+_LEGEND = {pens.UNWRAPPED: "unwrapped", pens.RESTARTED: "fresh start", pens.DISTRUSTED: "left out"}
+# These concern whole rows, and so every measured column.
+_OF_ROWS = ("long step", "unknown turns", "blank input", "unknown history")
 # What fits beside the lower figure; its chooser has the whole name.
 _LONGEST_LABEL = 14
 
@@ -34,26 +41,36 @@ class SeriesView(Panel):
         )
         self._legend = self.html()
         self._estimates: Mapping[str, np.ndarray] = {}
-        self._distrusted: Mapping[str, np.ndarray] = {}
+        self._changes: list[Change] = []
+        self._list = ChangeList(self)
         figures = (plot.figure for plot in self._plots)
         self.box = self.column(
-            self.row(*self._choosers, self._legend), *figures, self._range.box, self._plane.box
+            self.row(*self._choosers, self._legend),
+            *figures,
+            self._list.box,
+            self._range.box,
+            self._plane.box,
         )
 
     def _brushed(self, span: Range | None) -> None:
         self.session.request(lambda: self._range.select(span), self.message)
 
     def render(self) -> None:
+        self._follow_trial()
+        self._list.show(self._changes)
         self._range.render()
+
+    def _follow_trial(self) -> None:
         run, system = self._runs.chosen, self.session.system
         if not self.changed("run", run, system, trial := self.study.current):
             return
-        self._run, self._estimates, self._distrusted = run, {}, {}
+        self._run, self._estimates, self._changes = run, {}, []
+        if trial and run in trial.data:
+            self._changes = [c for c in trial.changes if trial.data[c.recording] is run]
         if trial and run in trial.data and trial.fit.setup.system.states:
             at = trial.data.index(run)
             self._run = trial.fit.setup.recordings[at]  # as the fit saw it, angles unwrapped
             self._estimates = {str(key): part.to_numpy() for key, part in trial.states[at].items()}
-            self._distrusted = {str(key): part.to_numpy() for key, part in trial.distrusted[at].items()}
         keys = (*system.signals, *(entry.name for entry in system.inputs)) if system else ("x", "F")
         self._names = {label: key for key in keys if (label := column_of(run, key))}
         table = run.frame.select_dtypes(["number", "bool"]).drop(
@@ -101,15 +118,20 @@ class SeriesView(Panel):
         plot.frame(
             extent(clock, margin=0), extent_about(values, [] if estimate is None else [estimate[rows]])
         )
-        entries = {
-            "samples" + ", unwrapped" * (run is not self._runs.chosen): plot.draw_samples(clock, values)
-        }
+        entries = {"samples": plot.draw_samples(clock, values)}
         plot.draw(pens.MODEL, *([] if estimate is None else [thinned(clock, estimate[rows])]))
-        left_out = self._distrusted.get(name, np.zeros(len(run), bool))[rows]
-        plot.draw(pens.DISTRUSTED, thinned(clock[left_out], values[left_out]))
         if estimate is not None and self.study.current:
             entries[f"trial {self.study.current.number}'s estimate"] = pens.MODEL
-        return entries | ({"distrusted": pens.DISTRUSTED} if left_out.any() else {})
+        for pen, words in _LEGEND.items():
+            marked = np.zeros(len(run), bool)
+            for change in self._changes:
+                is_shown = change.name == name or (change.kind in _OF_ROWS and estimate is not None)
+                if is_shown and _MARKS.get(change.kind, pens.DISTRUSTED) is pen:
+                    marked[list(change.rows)] = True
+            marked = marked[rows] & np.isfinite(values)
+            plot.draw(pen, thinned(clock[marked], values[marked]))
+            entries |= {words: pen} if marked.any() else {}
+        return entries
 
     def _draw_plane(self, run: Recording, label: str, rows: slice) -> None:
         system = self.session.system

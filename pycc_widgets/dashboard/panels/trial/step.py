@@ -4,6 +4,7 @@ from functools import partial
 
 import ipywidgets as w
 
+from ....fitting import Change
 from ....model.skeleton import parse_skeleton
 from ....study import Trial
 from ....study.results.labels import unit_of
@@ -11,6 +12,7 @@ from ... import markup
 from ...panel import Panel, mark, show
 from ...session import Session, Step
 from ...training import Training
+from ..data.changes import ChangeList
 from .checks import ChecksView
 from .expert import ExpertSettings
 from .progress import ProgressView
@@ -29,6 +31,7 @@ class TrialPanel(Panel):
         self._training, self._chosen = training, "Result"
         self._expert, self._progress = ExpertSettings(self), ProgressView(self, training)
         self._checks = ChecksView(self, training.reviews)
+        self._changes = ChangeList(self)
         training.settings = self._expert.read
         self._title, self._model, self._report = self.html(styles="grow"), self.make(w.HTMLMath), self.html()
         self._tabs = {
@@ -36,7 +39,7 @@ class TrialPanel(Panel):
             for page, about in _PAGES.items()
         }
         self._pages = {
-            "Result": self.column(self._model, self._checks.box, self._report),
+            "Result": self.column(self._model, self._checks.box, self._changes.box, self._report),
             "Progress": self._progress.box,
         }
         self._head = self.row(self._title, *self._tabs.values(), styles="tight")
@@ -84,6 +87,7 @@ class TrialPanel(Panel):
             self._checks.show(self.study.current)
 
     def _draw_result(self, trial: Trial) -> None:
+        self._changes.show(trial.changes)
         if self.changed("report", trial, laws := self._training.laws(trial)):
             equations = [equation.latex for equation in parse_skeleton(trial.skeleton)]
             self._model.value = "".join(map(markup.typeset, [*equations, *laws.values()]))
@@ -96,5 +100,5 @@ def _report(trial: Trial) -> str:
         for name, noise in trial.noise.items()
     ]
     warnings = (str(note) for note in trial.typed_notes if note.is_warning)
-    notes = (str(note) for note in trial.typed_notes if not note.is_warning)
-    return markup.warnings(warnings) + markup.bullets([*scatter, *notes])
+    others = (str(n) for n in trial.typed_notes if not (n.is_warning or isinstance(n, Change)))
+    return markup.warnings(warnings) + markup.bullets([*scatter, *others])
