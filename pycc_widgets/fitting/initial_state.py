@@ -7,7 +7,7 @@ import numpy as np
 from scipy.optimize import least_squares
 
 from ..data import Recording
-from ..errors import DataError, HypothesisError
+from ..errors import DataError, FitError
 from ..simulation.integrator import Accuracy
 from ..simulation.solving import free_run
 from .prepare.derivatives import estimate
@@ -59,7 +59,7 @@ def start_of(
         return estimated("the stated one does not apply to this run.")
     try:
         longer = from_start(system, assumed.start_times, recording, whole)
-    except HypothesisError:
+    except FitError:
         return estimated("the stated one cannot be reached from this run.")
     opening = longer.take(np.arange(len(window.rows) + len(longer.rows) - len(whole.rows)))
     opening.sample_weights[-len(window.rows) :] = window.sample_weights

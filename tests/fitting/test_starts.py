@@ -162,3 +162,17 @@ def test_an_output_may_be_undefined_where_it_is_not_measured():
     assert trial.scalars["k"].value == pytest.approx(0.7, rel=1e-5)
     assert trial.scores["training"] < 1e-4
     assert trial.checks["fit"].outcome == "pass"
+
+
+def test_an_input_that_is_off_only_at_the_first_sample_still_reaches_the_start():
+    t = 0.3 + 0.1 * np.arange(200)
+    u = np.where(t > 0.35, 2.0, 0.0) * (t < 12) + 1e-3 * np.random.default_rng(2).normal(size=200) * (
+        t > 0.35
+    )
+    x = [3 * np.exp(-0.5 * t[0])]
+    for level in u[:-1]:
+        x.append(2 * level + (x[-1] - 2 * level) * np.exp(-0.05))
+    data = pw.Recording(pd.DataFrame({"t": t, "x": x, "u": u}), hold={"u": "previous"})
+    trial = study_of("x' = u - k*x", data, "x(0) = 3").fit()
+    assert trial.scalars["k"].value == pytest.approx(0.5, rel=1e-5)
+    assert any("u = 0" in note for note in trial.notes)

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from ...data import Recording
-from ...errors import FitError, HypothesisError
+from ...errors import FitError
 from ...model.assumptions import Assumptions
 from ...model.backends import NUMPY
 from ...model.expression import Call, Node, children, evaluate, names, to_text
@@ -47,13 +47,13 @@ def from_start(system: System, start_times: StartTimes, recording: Recording, ru
     (key, time), (latest, last) = (pick(at.items(), key=lambda item: item[1]) for pick in (min, max))
     slack = 8 * np.spacing(np.abs(times).max())  # 3 * 0.1 is the same time as 0.3
     if last > first + slack:
-        raise HypothesisError(
+        raise FitError(
             f"{latest}({last:g}) is after the first sample of {recording.name}, at t = {first:g}, and a run "
             f"can be held only at its start. Crop it to begin at {last:g}, or write {latest}(start) = … for "
             "the first sample."
         )
     if last > time + slack:
-        raise HypothesisError(
+        raise FitError(
             f"{key} is stated at t = {time:g}, but {latest} at the first sample of {recording.name}, "
             f"t = {last:g}. State both at one time, as {key}(start) or as {latest}({time:g})."
         )
@@ -61,8 +61,8 @@ def from_start(system: System, start_times: StartTimes, recording: Recording, ru
         return replace(run, start_row=int(run.rows[0]))
     if reason := next(_obstacles(system, recording, run, start_times[key], first - time), None):
         if start_times[key] is None:
-            raise HypothesisError(f"{key}(start) is at t = {time:g}, but {reason}. Crop it to begin there.")
-        raise HypothesisError(
+            raise FitError(f"{key}(start) is at t = {time:g}, but {reason}. Crop it to begin there.")
+        raise FitError(
             f"{key}({time:g}) means t = {time:g}, but {reason}. For the first sample, write {key}(start) = …"
         )
     return _with_leading_row(run, float(time))
