@@ -9,6 +9,7 @@ import numpy as np
 from ..data import Recording
 from .notes import Change, ChangeKind
 from .prepare.inputs import inexact_inputs, unknown_rows
+from .prepare.starts import LEADING_ROW
 from .prepare.treatment import Treatment
 
 if TYPE_CHECKING:
@@ -77,9 +78,10 @@ def _unused(setup: "Setup", index: int) -> Iterator[_Found]:
     system, seen, recording = setup.system, setup.observations, setup.recordings[index]
     columns = [recording.values(key) for key in seen.channels if recording.column(key) is not None]
     runs = [run for run in seen.runs if run.recording == index]
-    rows = np.setdiff1d(
-        np.flatnonzero(np.isfinite(columns).any(axis=0)), np.concatenate([r.rows for r in runs])
-    )
+    is_unused = np.asarray(np.isfinite(columns).any(axis=0))
+    for run in runs:
+        is_unused[run.rows[run.rows != LEADING_ROW]] = False
+    rows = np.flatnonzero(is_unused)
     if not len(rows):
         return
     if skipped := seen.treatment.skipped:

@@ -230,6 +230,11 @@ def test_rows_of_a_table_at_one_time_keep_their_own_inputs():
     assert values(trial) == approx({"a": 3, "b": -0.5}) and trial.simulate().rmse["y"] < 1e-6
 
 
+def test_a_physics_informed_fit_does_not_hide_a_fault_in_its_slack():
+    trial = fit(LAG, dosed((), (77,)), method="pinn")
+    assert kinds(trial) == [("input fault", "u")] and values(trial) == approx({"a": 0.7, "b": 1.4}, rel=0.01)
+
+
 def test_changes_hold_for_a_first_order_optimiser():
-    trial = fit("q'' + c*q' + k*q = 0", wrapped(torsion(-0.8)[:200]), optimizer="lbfgs", steps=60)
+    trial = fit("q'' + c*q' + k*q = 0", wrapped(torsion(-0.8)[:200]), optimizer="lbfgs", steps=30)
     assert kinds(trial) == [("unwrapped", "q")] and values(trial)["k"] == approx(2.5, rel=0.02)

@@ -145,9 +145,10 @@ def _blocks(setup: Setup, relations: tuple[Node, ...], most_rows: int | None) ->
     groups: dict[int, list[tuple[Run, np.ndarray, np.ndarray, np.ndarray]]] = {}
     for run, estimates in zip(runs, setup.estimates, strict=True):
         table = estimates.stack(keys)
+        is_sampled = np.isfinite(run.input_values).all(axis=1)
         usable = (
             np.isfinite(table).all(axis=1)
-            & np.isfinite(run.input_values).all(axis=1)
+            & (is_sampled | ~is_sampled.any())  # inputs that never share a row are interpolated
             & run.sample_weights.any(axis=1)
         )
         rows = np.flatnonzero(usable)

@@ -42,20 +42,28 @@ class InputSamples:
         self, system: System, times: np.ndarray, rows: np.ndarray, origin: float | None = None
     ) -> Experiment:
         origin = float(times[rows[0]]) if origin is None else origin
-        since = times[rows] - origin
+        since = times - origin
         if not system.states and not any(entry.delay for entry in system.inputs):
             # Rows of a table that share a time are set a rounding error apart, so each keeps its inputs.
-            since = since + (np.arange(len(rows)) - np.searchsorted(since, since)) * np.spacing(
-                since[-1] or 1.0
+            since += (np.arange(len(since)) - np.searchsorted(since, since)) * np.spacing(
+                np.ptp(since) or 1.0
             )
         signals = []
-        for entry, column in zip(system.inputs, self.samples.T, strict=True):
-            samples, hold = column[rows], self.holds[entry.name]
-            if np.isnan(samples[0]) and (hold == "previous" or np.isnan(samples).all()):
-                earlier = np.flatnonzero(np.isfinite(column[: rows[0]]))  # its last value still holds
-                samples[0] = column[earlier[-1]] if len(earlier) else column[np.isfinite(column)][0]
-            signals.append(from_samples(since, samples, hold, shiftable=entry.delay is not None))
-        return Experiment(origin, since, tuple(signals))
+        for entry, samples in zip(system.inputs, self.samples.T, strict=True):
+            own, is_delayed = _with_known_ends(rows, samples), entry.delay is not None
+            signals.append(
+                from_samples(since[own], samples[own], self.holds[entry.name], shiftable=is_delayed)
+            )
+        return Experiment(origin, since[rows], tuple(signals))
+
+
+def _with_known_ends(rows: np.ndarray, samples: np.ndarray) -> np.ndarray:
+    """The rows, and beyond an end that is blank, the nearest row that is not."""
+    if np.isnan(samples[rows[0]]):
+        rows = np.append(np.flatnonzero(np.isfinite(samples[: rows[0]]))[-1:], rows)
+    if np.isnan(samples[rows[-1]]):
+        rows = np.append(rows, rows[-1] + np.flatnonzero(np.isfinite(samples[rows[-1] :]))[:1])
+    return rows
 
 
 def input_samples(system: System, recording: Recording, treatment: Treatment, index: int) -> InputSamples:
@@ -95,9 +103,9 @@ def inexact_inputs(system: System, assumed: Assumptions) -> tuple[str, ...]:
 
 def long_steps(times: np.ndarray) -> np.ndarray:
     """The samples that follow a step of over `GAP` usual ones."""
-    if len(times) < 3:
-        return np.zeros(0, int)
     steps = np.diff(times)
+    if len(steps) < 2 or steps.max() <= GAP * np.median(steps):
+        return np.zeros(0, int)
     usual = np.maximum(median_filter(steps, 15, mode="mirror"), np.median(steps))
     return np.flatnonzero((steps > GAP * usual) & (usual > 0)) + 1
 

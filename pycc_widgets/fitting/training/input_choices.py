@@ -129,6 +129,7 @@ def choose_holds(solution: Solution, budget: Budget) -> Solution:
         pairs = zip(seen.input_records, seen.recordings, strict=True)
         open_looks = dict.fromkeys(drive.looks[entry.name] for drive, r in pairs if entry.name not in r.hold)
         samples = np.concatenate([run.input_values[:, at] for run in seen.runs])
+        samples = samples[np.isfinite(samples)]
         for looks in open_looks if entry.delay is None else ():
             for hold in HOLDS[:2] if looks == "previous" else HOLDS:
                 # Roughly how much of the input the other choice would change.

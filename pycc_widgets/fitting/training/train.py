@@ -51,16 +51,17 @@ def train(
                     yield first.step.bare()
         task = _Task(system, assumed, tuple(recordings), settings, stop)
         if settings.is_first_order or task.has_large_networks:
-            setup = task.set_up(task.treatment_without_networks())
+            setup = task.set_up(task.usual_treatment())
             budget = Budget(settings.steps or _FIRST_ORDER_STEPS, settings.seconds, stop)
             return (yield from fit_first_order(setup, settings, budget, np.random.default_rng(settings.seed)))
-        best = yield from best_treated(
-            task.question, Budget(settings.steps or _STEPS, settings.seconds, stop)
-        )
-        solution = yield from enforce_conservation(
-            best.solution, best.budget, np.random.default_rng(settings.seed)
-        )
-        return fit_of(solution, best.budget)
+        budget = Budget(settings.steps or _STEPS, settings.seconds, stop)
+        if settings.method == "pinn":
+            solution = yield from task.fit(task.usual_treatment(), budget)
+        else:
+            best = yield from best_treated(task.question, budget)
+            solution, budget = best.solution, best.budget
+        random = np.random.default_rng(settings.seed)
+        return fit_of((yield from enforce_conservation(solution, budget, random)), budget)
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,7 +76,7 @@ class _Task:
 
     @property
     def question(self) -> Question:
-        return Question(self.system, self.assumed, self.recordings, self._fit, self._sketch)
+        return Question(self.system, self.assumed, self.recordings, self.fit, self._sketch)
 
     @property
     def has_large_networks(self) -> bool:
@@ -90,17 +91,22 @@ class _Task:
         _check(setup, self.settings, is_large=_is_large(setup))
         return setup
 
-    def treatment_without_networks(self) -> Treatment:
-        """A first-order fit is too slow to repeat, so ordinary curves settle how the data are treated."""
+    def usual_treatment(self) -> Treatment:
+        """The one that the default method chooses, with curves of the usual kind.
+
+        A first-order fit is too slow to repeat, and a physics-informed one hides a bad input in its slack.
+        """
         if not raises_questions(self.system, self.assumed, self.recordings):
             return AS_GIVEN
         curves = {n: replace(r, form=replace(r.form, layers=())) for n, r in self.assumed.curves.items()}
         settings = FitSettings(seed=self.settings.seed, seconds=self.settings.seconds)
         plain = replace(self, assumed=replace(self.assumed, curves=curves), settings=settings)
         steps = best_treated(plain.question, Budget(_STEPS, settings.seconds, self.stop))
-        return run_to_end(steps).treatment
+        with suppress(FitError):  # the chosen method may yet succeed
+            return run_to_end(steps).solution.problem.setup.observations.treatment
+        return certain_treatment(self.system, self.assumed, self.recordings)
 
-    def _fit(self, treatment: Treatment, budget: Budget) -> Steps[Solution]:
+    def fit(self, treatment: Treatment, budget: Budget) -> Steps[Solution]:
         return by_marquardt(
             self.set_up(treatment), self.settings, budget, np.random.default_rng(self.settings.seed)
         )

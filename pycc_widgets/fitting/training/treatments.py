@@ -59,7 +59,11 @@ def certain_treatment(system: System, assumed: Assumptions, recordings: Sequence
 
 
 def raises_questions(system: System, assumed: Assumptions, recordings: tuple[Recording, ...]) -> bool:
-    return any(angles_of(system, assumed, recordings)) or any(_input_doubts(system, assumed, recordings)[0])
+    """Whether any treatment but the data as given could be chosen."""
+    is_delayed = any(entry.delay for entry in system.inputs)
+    return is_delayed or any(
+        (*angles_of(system, assumed, recordings), *_input_doubts(system, assumed, recordings)[0])
+    )
 
 
 def best_treated(question: Question, budget: Budget) -> Steps[Attempt]:
