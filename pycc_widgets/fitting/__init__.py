@@ -46,11 +46,13 @@ from .solvers.projection import null_basis
 from .solvers.space import ParameterSpace
 from .training.conservation import enforce_conservation, relax_conservation
 from .training.continuation import USUAL, placed
+from .training.input_choices import CLEARLY_LESS
 from .training.refit import with_formula
 from .training.shooting import shoot
 from .training.train import train
 
 __all__ = [
+    "CLEARLY_LESS",
     "ENGINES",
     "FLOOR",
     "LEADING_ROW",

@@ -189,6 +189,28 @@ def test_a_long_step_is_a_gap_only_if_the_model_shows_it():
     assert held.changes == () and values(held) == approx({"a": 0.7, "b": 1.4}, rel=0.01)
 
 
+def test_a_wrong_model_gets_no_fresh_start_where_the_input_is_stated_to_be_held():
+    times = np.r_[np.arange(20) * 0.1, 10 + np.arange(6) * 0.2, 24 + np.arange(6) * 0.2]
+    frame = lagging(times, 1.0 * (times < 1), a=0.05)
+    frame = noisy(frame.assign(y=frame.y + lagging(times, frame.u, a=3).y), y=0.005)
+    assert len(fit(LAG, pw.Recording(frame, hold={"u": "previous"})).fit.runs) == 1
+
+
+def test_sentences_about_changes_can_be_tested():
+    swing = pw.Study("q'' + c*q' + k*q = 0", wrapped(torsion(-0.8)))
+    assert [swing.test(f"q is {word} angle").outcome for word in ("an", "not an")] == ["pass", "fail"]
+    assert pw.Study(LAG, dosed((), (77,))).test("u is exact").outcome == "fail"
+    assert pw.Study(LAG, dosed(())).test("y is not an angle").outcome == "undecided"
+
+
+def test_a_saved_study_keeps_its_changes(tmp_path):
+    study = pw.Study(LAG, dosed((40,), (77,)))
+    trial = study.fit()
+    study.save(tmp_path / "dosed.pycc")
+    reopened = pw.Study.load(tmp_path / "dosed.pycc").current
+    assert reopened.changes == trial.changes != () and reopened.simulate().rmse == trial.simulate().rmse
+
+
 def test_measurements_are_unused_only_where_an_input_is_blank_for_long():
     frame = duffing(0.01)[:1500:3].reset_index(drop=True)
     frame.loc[[*range(200, 260), 300, 301], "F"] = np.nan

@@ -224,7 +224,9 @@ def _doubts_about(
     by_input = [found for name in inputs if (found := pulses(recordings, name))]
     restarts = set()
     for index, recording in enumerate(recordings):
-        if any(np.nanstd(input_values(recording, name)) > 0 for name in inputs):
+        # An input that is stated to be held is known between any two rows.
+        unknown = (name for name in inputs if recording.hold.get(name) != "previous")
+        if any(np.nanstd(input_values(recording, name)) > 0 for name in unknown):
             first = 0
             for row in long_steps(recording.times).tolist():
                 if min(row - first, len(recording) - row) >= FEWEST_ROWS:

@@ -9,12 +9,15 @@ from ..reference import Reference, reference_of
 from ..verdict import Verdict, chance, percent
 from .effect_size import Departure, departure
 from .f_test import DOUBTFUL, FAILS, Evidence, enriched, f_test
+from .treatment import of_treatment
 
 # If a departure of this share of the curve or scalar would have gone unseen, the data cannot tell.
 BLIND = 0.5
 
 
 def compared(free: Assessment, constrained: Assessment, stop: threading.Event) -> Verdict:
+    if verdict := of_treatment(free.fit, constrained.fit):
+        return verdict
     if constrained.fit.setup.assumed.varying > free.fit.setup.assumed.varying:
         return _of_variation(constrained, free, stop)
     found, change = _weighed(free, constrained, stop)
