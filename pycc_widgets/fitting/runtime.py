@@ -46,12 +46,20 @@ class Budget:
     """Every loop asks `spent` before more work, so a stopped fit unwinds and returns its best."""
 
     def __init__(self, steps: int, seconds: float, stop: threading.Event | None = None) -> None:
-        self.limit, self.used = steps, 0
+        self.limit, self.used, self._counts_all = steps, 0, False
         self._deadline, self._stop = time.monotonic() + seconds, stop or threading.Event()
 
     def aside(self) -> "Budget":
         """For a search whose steps are not counted, but which still ends on time or on Stop."""
+        if self._counts_all:
+            return self
         return Budget(sys.maxsize, self._deadline - time.monotonic(), self._stop)
+
+    def all_counted(self) -> "Budget":
+        """One with the same limits, from which no search is set aside."""
+        other = Budget(self.limit, self._deadline - time.monotonic(), self._stop)
+        other._counts_all = True
+        return other
 
     @property
     def stopped(self) -> bool:

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from pytest import approx
+from scipy.linalg import expm
 from scipy.signal import lfilter
 
 import pycc_widgets as pw
@@ -102,6 +103,22 @@ def test_a_branch_far_from_zero_is_found_for_each_run_and_for_new_data():
     run = trial.simulate(wrapped(new).assign(M=-47.0))
     assert run.rmse["q"] < 0.02 and run.measured.q.to_numpy() == approx(new.q.to_numpy())
     assert kinds(run) == [("unwrapped", "q")]
+
+
+@pytest.mark.parametrize("is_angle", [True, False])
+def test_jumps_of_a_turn_are_judged_with_a_hidden_state_too(is_angle):
+    """A motor's encoder, and a level that doses raise by just 2π."""
+    times = np.arange(300) * 0.05
+    u = 6 + 4 * np.sin(times) if is_angle else np.isin(np.arange(300), (20, 120, 220)) * TURN / 0.05
+    rates = np.array([[0, 2, 0], [0, -2, 1]] if is_angle else [[-0.9, 0, 1], [0, -2, 0]], float)
+    step, y = expm(np.vstack([rates, np.zeros(3)]) * 0.05)[:2], np.zeros((300, 2))
+    for row in range(299):
+        y[row + 1] = step @ [*y[row], u[row]]
+    frame = noisy(pd.DataFrame({"t": times, "q": y[:, 0], "u": u}), q=0.005)
+    recording = pw.Recording(wrapped(frame) if is_angle else frame, hold={"u": "previous"})
+    trial = fit("q' = a*z; z' = u - 2*z" if is_angle else "q' = u - a*q + z; z' = -2*z", recording)
+    assert values(trial) == approx({"a": 2 if is_angle else 0.9}, rel=0.01)
+    assert (("unwrapped", "q") in kinds(trial)) == is_angle
 
 
 def test_an_angle_that_is_denied_stays_as_stored():

@@ -28,6 +28,8 @@ from .input_choices import choose_faults, explains_better, leaves_only_noise
 
 # A rival is given this many times the steps of the fit that it challenges, and at least so many.
 _RIVAL_EFFORT, _FEWEST_RIVAL_STEPS = 2, 100
+# Against a fit that leaves only noise, of under this share of the signal, its search for a start counts too.
+_CLOSE = 0.1
 # A delay that was fitted to the wrong history is too short, so this many are skipped, in up to three rounds.
 _DELAYS_SKIPPED, _SKIPPING_ROUNDS = 1.5, 3
 
@@ -107,6 +109,8 @@ def _decided(
     if doubts and (changed := question.sketch(under(every))):  # the likelier is fitted first, and shown
         given = question.sketch(certain)
         made = every if given is None or explains_better(changed, given) else made
+    else:  # without a sketch, jumps of just one turn are likelier an angle's than not
+        made = frozenset(at for at in every if doubts[at].windings)
     try:
         best = yield from _attempt(question, under(made), budget)
     except FitError:
@@ -119,7 +123,10 @@ def _decided(
             break
         steps = min(max(_RIVAL_EFFORT * best.budget.used, _FEWEST_RIVAL_STEPS), budget.limit)
         with suppress(FitError):
-            rival = run_to_end(_attempt(question, under(made ^ switched), _like(budget, steps)))
+            effort = _like(budget, steps)
+            if leaves_only_noise(best.solution) and best.solution.misfit < _CLOSE:
+                effort = effort.all_counted()
+            rival = run_to_end(_attempt(question, under(made ^ switched), effort))
             if _preferred(best, rival, is_change=not made & switched) is rival:
                 made, best = made ^ switched, rival
                 if rival.budget.spent:
