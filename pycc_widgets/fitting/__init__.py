@@ -2,17 +2,15 @@
 
 from .cache import Cache, Results, cache_of, fitted_system, restored, results_of
 from .changes import changes_under
-from .estimators.equation_error import EquationErrorProblem
-from .estimators.multiple_shooting import ShootingProblem
+from .criterion import deviance, parameter_penalty
 from .estimators.pointwise import Points
-from .estimators.segments import even_cuts, fitted_paths
-from .estimators.weighting import trusting
 from .initial_state import estimate_start, start_of
 from .lazy_torch import torch
 from .new_data import trained_on, treatment_for
-from .noise.autoregression import autocovariance, gain, whiten
-from .noise.colour import FLOOR, Colour, colour_of, correlated, whitened
+from .noise.autoregression import correlated, fit_autoregression
+from .noise.model import RESOLUTION, NoiseModel, SensorNoise
 from .noise.outliers import scatter_of
+from .noise.residuals import Residuals
 from .notes import (
     AtBound,
     Caution,
@@ -24,41 +22,40 @@ from .notes import (
     Remark,
     SlackEquations,
 )
-from .prepare.inputs import InputSamples, input_samples
+from .prepare.inputs import input_samples
 from .prepare.observations import Run, clock, measurements, without_spikes
 from .prepare.scaling import written_out
-from .prepare.setup import Setup, with_numbers
+from .prepare.setup import Setup
 from .prepare.smoothing import smooth
-from .prepare.starts import LEADING_ROW, begun_like
+from .prepare.starts import LEADING_ROW
 from .prepare.treatment import Treatment
 from .result import Fit, RunResult, fit_of
 from .runtime import Budget, relayed, run_to_end, single_threaded
 from .selection.dictionary import allows, candidates
-from .selection.stepwise import finish, grow, prune
+from .selection.stepwise import grow, prune
 from .selection.terms import complexity, edited
 from .settings import ENGINES, METHODS, OPTIMIZERS, FitSettings
 from .solvers.autodiff import weight_jacobian
 from .solvers.levenberg_marquardt import free_directions, levenberg_marquardt
 from .solvers.parameters import Parameters
 from .solvers.perturbations import Basis, Grids, add_perturbation, perturbations_along
-from .solvers.problem import MotionProblem, NormalEquations, Problem, Solution, Step, Steps, solution_at
+from .solvers.problem import NormalEquations, Problem, Solution, Step, Steps, solution_at
 from .solvers.projection import null_basis
 from .solvers.space import ParameterSpace
 from .training.conservation import enforce_conservation, relax_conservation
-from .training.continuation import USUAL, placed
+from .training.continuation import usual_cuts
 from .training.input_choices import CLEARLY_LESS
-from .training.refit import with_formula
-from .training.shooting import shoot
+from .training.noise import calibrated
+from .training.refit import continued_to_measurements, in_parts, transferred, with_formula, without_layers
 from .training.train import train
 
 __all__ = [
     "CLEARLY_LESS",
     "ENGINES",
-    "FLOOR",
     "LEADING_ROW",
     "METHODS",
     "OPTIMIZERS",
-    "USUAL",
+    "RESOLUTION",
     "AtBound",
     "Basis",
     "Budget",
@@ -66,15 +63,12 @@ __all__ = [
     "Caution",
     "Change",
     "ChangeKind",
-    "Colour",
     "Convention",
-    "EquationErrorProblem",
     "Fit",
     "FitSettings",
     "Grids",
-    "InputSamples",
     "KnownAlongPath",
-    "MotionProblem",
+    "NoiseModel",
     "NormalEquations",
     "Note",
     "ParameterSpace",
@@ -82,11 +76,12 @@ __all__ = [
     "Points",
     "Problem",
     "Remark",
+    "Residuals",
     "Results",
     "Run",
     "RunResult",
+    "SensorNoise",
     "Setup",
-    "ShootingProblem",
     "SlackEquations",
     "Solution",
     "Step",
@@ -94,32 +89,30 @@ __all__ = [
     "Treatment",
     "add_perturbation",
     "allows",
-    "autocovariance",
-    "begun_like",
     "cache_of",
+    "calibrated",
     "candidates",
     "changes_under",
     "clock",
-    "colour_of",
     "complexity",
+    "continued_to_measurements",
     "correlated",
+    "deviance",
     "edited",
     "enforce_conservation",
     "estimate_start",
-    "even_cuts",
-    "finish",
+    "fit_autoregression",
     "fit_of",
-    "fitted_paths",
     "fitted_system",
     "free_directions",
-    "gain",
     "grow",
+    "in_parts",
     "input_samples",
     "levenberg_marquardt",
     "measurements",
     "null_basis",
+    "parameter_penalty",
     "perturbations_along",
-    "placed",
     "prune",
     "relax_conservation",
     "relayed",
@@ -127,7 +120,6 @@ __all__ = [
     "results_of",
     "run_to_end",
     "scatter_of",
-    "shoot",
     "single_threaded",
     "smooth",
     "solution_at",
@@ -135,13 +127,12 @@ __all__ = [
     "torch",
     "train",
     "trained_on",
+    "transferred",
     "treatment_for",
-    "trusting",
+    "usual_cuts",
     "weight_jacobian",
-    "whiten",
-    "whitened",
     "with_formula",
-    "with_numbers",
+    "without_layers",
     "without_spikes",
     "written_out",
 ]

@@ -39,6 +39,7 @@ from .solvers.problem import Solution, Steps, solution_at
 from .solvers.space import ParameterSpace
 from .training.conservation import enforce_conservation
 from .training.continuation import USUAL, lengthen, placed, segmented
+from .training.noise import with_best_noise
 from .training.pinn import pinn_problem, tune_horizon
 
 # Raise it when a cached field changes its meaning but not its name or type. A new release does as much.
@@ -348,6 +349,8 @@ class _Rebuilt:
             solution = yield from lengthen(solution, budget)
         if self.results.method == "pinn" and not self.settings.loss_weights:
             solution = yield from tune_horizon(solution, budget)
+        if solution.problem.fits_measurements and solution.problem.can_whiten:
+            solution = yield from with_best_noise(solution, budget)
         solution = yield from enforce_conservation(solution, budget, random)
         problem, saved = solution.problem, replace(saved, nodes=solution.parameters.nodes)
         held = solution_at(

@@ -8,6 +8,7 @@ import numpy as np
 
 from .changes import changes_of
 from .estimators.drift import drifts
+from .noise.model import RESOLUTION
 from .notes import (
     BlankRows,
     Change,
@@ -71,6 +72,14 @@ class Fit:
             RunResult(run.recording, run.rows, path, np.isfinite(run.measured) & (run.sample_weights == 0))
             for run, path in zip(self.runs, self.paths, strict=True)
         )
+
+    @property
+    def is_direct(self) -> bool:
+        """Whether its own residuals are the measurements' errors, or equations that hold exactly."""
+        if self.solution is None or not self.solution.problem.can_whiten:
+            return False
+        is_exact = self.misfit < RESOLUTION and not any(one.differentiated for one in self.setup.estimates)
+        return self.solution.problem.fits_measurements or is_exact
 
     @cached_property
     def changes(self) -> tuple[Change, ...]:

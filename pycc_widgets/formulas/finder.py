@@ -12,7 +12,7 @@ import time
 from collections.abc import Generator
 from dataclasses import replace
 
-from ..fitting import Budget, Fit, Solution, relayed
+from ..fitting import RESOLUTION, Budget, Fit, Solution, relayed
 from ..model.sentences import Form
 from .candidate import Candidate, SearchProgress
 from .ranking.listing import candidates, provisional
@@ -25,7 +25,6 @@ from .search.proposals import FURTHER_FITS, Progress, propose, walk
 from .search.shortlist import shortlist
 from .settings import SearchError, SearchSettings
 from .surrogate.linearisation import surrogate_for, with_runs
-from .surrogate.quadratic import RESOLUTION
 
 # Writing out the live list takes time, so it is renewed at most this often.
 _FRAME_SECONDS = 0.4

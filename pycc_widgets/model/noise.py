@@ -21,6 +21,11 @@ class StatedNoise:
     jittered: Mapping[str, bool] = field(default_factory=dict)
     disturbed: Mapping[str, bool] = field(default_factory=dict)
 
+    @property
+    def has_disturbances(self) -> bool:
+        """Whether any process noise is stated."""
+        return any((*self.disturbed.values(), *self.noisy.values(), *self.jittered.values()))
+
     def __hash__(self) -> int:
         return hash(frozenset(noise_sentences(self)))
 

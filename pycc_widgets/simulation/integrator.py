@@ -186,10 +186,12 @@ class Integrator:
         budget: int,
         times: np.ndarray | None = None,
         differentiated: int | None = None,
+        feedback: tuple[np.ndarray, np.ndarray] | None = None,
     ) -> Trace:
         """`segments` (count, 2) holds first and last rows; `channels` index `System.signals`.
 
         The Jacobian is that of the first `differentiated` channels, by default all.
+        `feedback` is an observer's gains (times, variables, the first channels) and targets.
         """
         times = self._experiment.times if times is None else times
         is_inside = ((segments >= 0) & (segments < len(times))).all() and (np.diff(segments) >= 0).all()
@@ -206,6 +208,10 @@ class Integrator:
             np.require(segments, np.int64, ["C", "W"]),
             np.require(starts, float, ["C", "W"]),
             np.array(channels, np.int64),
+            *(
+                np.require(part, float, ["C", "W"])
+                for part in feedback or (np.zeros((0, 0, 0)), np.zeros((0, 0)))
+            ),
             float(self._accuracy.tolerance),
             int(budget),
             values,

@@ -424,6 +424,22 @@ def _next_stop(code: Layout, work: Work, after: float, end: float) -> float:
 
 
 @_compiled
+def _correct(
+    work: Work, gains: np.ndarray, targets: np.ndarray, values: np.ndarray, slopes: np.ndarray
+) -> bool:
+    """Move the state and its sensitivities by the gains times the misses. Returns whether it moved."""
+    is_moved = False
+    for i in range(gains.shape[0]):
+        for c in range(gains.shape[1]):
+            if gains[i, c] != 0.0:
+                is_moved, work.is_current[0] = True, False
+                work.states[0, i] += gains[i, c] * (values[c] - targets[c])
+                for q in range(work.carried.shape[2]):
+                    work.carried[0, i, q] += gains[i, c] * slopes[c, q]
+    return is_moved
+
+
+@_compiled
 def integrate(
     code: Layout,
     work: Work,
@@ -432,6 +448,8 @@ def integrate(
     segments: np.ndarray,
     starts: np.ndarray,
     channels: np.ndarray,
+    gains: np.ndarray,
+    targets: np.ndarray,
     tolerance: float,
     budget: int,
     values: np.ndarray,
@@ -442,6 +460,8 @@ def integrate(
 
     Fills `values` (rows, channels) and `jacobian` (rows, the first channels, columns), the segments' rows
     end to end, and `finals` (segments, variables, columns) with the sensitivities of each last state.
+    With `gains` (times, variables, the first channels), each row's state is then corrected by them times the
+    channels' misses of their `targets`, as an observer does.
     Returns the status, the rows filled, the time reached and the budget of steps left.
     """
     n, carried, filled = code.variables, work.carried[0], 0
@@ -467,16 +487,22 @@ def integrate(
                 for perturbation in range(len(work.perturbations) if signal >= n else 0):
                     at = _slopes_of(code, signal) + n + code.weights + work.perturbations[perturbation, 0]
                     _spread(code, work, 0, perturbation, work.results[0, at : at + 1], into)
+            is_stale = (
+                gains.size > 0
+                and row < last
+                and _correct(work, gains[row], targets[row], values[filled], jacobian[filled])
+            )
             filled += 1
             while time < end:
+                if is_stale:
+                    _arrive(code, work, origin, time + margin)
                 stop = _next_stop(code, work, time + margin, end)
                 stop = end if stop > end - margin else stop
                 clock = (origin, time + margin, stop - margin, tolerance)
                 status, time, pace, budget = _cross(code, work, time, stop, pace, clock, budget)
                 if status != OK:
                     return status, filled, time, budget
-                if time < end:
-                    _arrive(code, work, origin, time + margin)
+                is_stale = True
         for i in range(n):
             for q in range(carried.shape[1]):
                 finals[segment, i, q] = carried[i, q]

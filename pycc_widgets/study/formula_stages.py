@@ -21,12 +21,12 @@ from ..fitting import (
     run_to_end,
     single_threaded,
     train,
+    without_layers,
 )
 from ..formulas.finder import find
 from ..formulas.settings import SearchSettings
 from ..model.assumptions import Assumptions
 from ..model.system import System
-from ..verdicts.reference import without_layers
 
 
 def train_with_formulas(

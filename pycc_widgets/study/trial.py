@@ -20,7 +20,6 @@ from ..fitting import AtBound, Change, Fit, FitSettings, KnownAlongPath, Note, S
 from ..model.expression import names
 from ..model.skeleton import parse_skeleton
 from ..verdicts import Verdict, assess
-from ..verdicts.output_errors import output_errors
 from ..verdicts.verdict import judged
 from .checks import Checks
 from .exports.formats import export, plot, still
@@ -158,7 +157,8 @@ class Trial:
     @property
     def residuals(self) -> tuple[pd.DataFrame, ...]:
         """For each training recording, `t` and each measured signal less the model's; NaN where unused."""
-        pairs = output_errors(assess(self.fit))
+        residuals = assess(self.fit).residuals()
+        pairs = list(zip(residuals.runs, residuals.errors, strict=True))
         return by_recording(self.fit.setup, self.fit.setup.channels, pairs, np.nan)
 
     @property

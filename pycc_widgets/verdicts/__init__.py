@@ -4,6 +4,7 @@ import threading
 
 from ..fitting import Fit, single_threaded
 from .assessment import NEVER, Assessment, assess
+from .hypothesis_tests.comparison import compared
 from .verdict import Stopped, Verdict
 
 __all__ = ["Assessment", "Stopped", "Verdict", "assess", "compare"]
@@ -11,8 +12,6 @@ __all__ = ["Assessment", "Stopped", "Verdict", "assess", "compare"]
 
 def compare(free: Fit, constrained: Fit, stop: threading.Event = NEVER) -> Verdict:
     """Whether the data allow what `constrained` assumes and `free` does not. Both have the same skeleton."""
-    from .hypothesis_tests.comparison import compared
-
     try:
         with single_threaded():
             return compared(assess(free), assess(constrained), stop)

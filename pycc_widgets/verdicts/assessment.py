@@ -3,22 +3,23 @@
 import threading
 from collections.abc import Callable
 from copy import copy
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeVar
 from weakref import WeakKeyDictionary
 
 from ..errors import FitError
-from ..fitting import Fit, single_threaded
-
-if TYPE_CHECKING:
-    from .reference import Reference
-    from .uncertainty.bands import Errors
+from ..fitting import Fit, Residuals, Solution, single_threaded
+from .output_errors import own_residuals, own_solution
+from .reference import Reference, direct_fit, reference_of
+from .score import score_of
+from .uncertainty.bands import Errors
+from .uncertainty.posterior import posterior_of
 
 Part = TypeVar("Part")
 NEVER = threading.Event()
 
 
 class Assessment:
-    """PyTorch loads with the first part. One that is stopped raises `Stopped`, and is not kept."""
+    """A part that is stopped raises `Stopped`, and is not kept."""
 
     def __init__(self, fit: Fit) -> None:
         self.fit = fit
@@ -33,26 +34,26 @@ class Assessment:
         return self.known[name]
 
     def direct(self, stop: threading.Event = NEVER) -> Fit:
-        from .reference import direct_fit
-
         return self.once("direct", lambda: direct_fit(self.fit, stop))
 
-    def reference(self, stop: threading.Event = NEVER) -> "Reference":
-        from .reference import reference_of
-
+    def reference(self, stop: threading.Event = NEVER) -> Reference:
         solution = self.direct(stop).solution
         assert solution is not None
         return self.once("reference", lambda: reference_of(solution, stop))
 
-    def errors(self, stop: threading.Event = NEVER) -> "Errors | None":
+    def own(self, stop: threading.Event = NEVER) -> Solution | None:
+        return self.once("own", lambda: own_solution(self.fit, self.direct(stop), stop))
+
+    def residuals(self, stop: threading.Event = NEVER) -> Residuals:
+        return self.once("residuals", lambda: own_residuals(self.fit, self.direct(stop), self.own(stop)))
+
+    def errors(self, stop: threading.Event = NEVER) -> Errors | None:
         """None if the model cannot be simulated along its data."""
-        from .uncertainty.bands import Errors
-        from .uncertainty.posterior import posterior_of
 
         def make() -> Errors | None:
             try:
                 reference = self.reference(stop)
-                return Errors(posterior_of(reference), reference.weighting.freedom)
+                return Errors(posterior_of(reference), reference.noise.degrees_of_freedom)
             except FitError:
                 return None
 
@@ -67,16 +68,12 @@ class Assessment:
 
     @property
     def quick_score(self) -> float | None:
-        from .reference import is_direct
-
-        return self.score() if "score" in self.known or is_direct(self.fit) else None
+        return self.score() if "score" in self.known or self.fit.is_direct else None
 
     def score(self, stop: threading.Event = NEVER) -> float:
-        from .score import score_of
-
         def make() -> float:
             try:
-                return score_of(self, stop)
+                return score_of(self.fit, self.direct(stop), self.own(stop), self.residuals(stop))
             except FitError:
                 return float("inf")
 

@@ -41,6 +41,11 @@ class Batch:
         return np.arange(self.lengths.sum()) + np.repeat(self.segments[:, 1] - self.ends, self.lengths)
 
     @cached_property
+    def segment(self) -> np.ndarray:
+        """The segment of each of a trace's rows."""
+        return np.repeat(np.arange(len(self.lengths)), self.lengths)
+
+    @cached_property
     def measured(self) -> np.ndarray:
         return self.run.measured[self.rows]
 
@@ -50,6 +55,7 @@ class Batch:
         sample_weights[self.ends[: self.joins]] = 0  # the next segment owns that row
         return sample_weights
 
+    @cached_property
     def finer(self) -> "Batch":
         """Its own rows alone, and if they are few, more times between them."""
         first, last = self.segments[0, 0], self.segments[-1, 1]
@@ -59,20 +65,29 @@ class Batch:
         run = replace(self.run, experiment=replace(self.run.experiment, times=times))
         return replace(self, run=run, segments=(self.segments - first) * parts)
 
+    def on_finer(self, table: np.ndarray) -> np.ndarray:
+        """A table (rows of the run, ...) on the times of `finer`, with zeros between the samples."""
+        own, found = (
+            table[self.segments[0, 0] : self.segments[-1, 1] + 1],
+            np.zeros((len(self.finer.run.times), *table.shape[1:])),
+        )
+        found[:: max((len(found) - 1) // max(len(own) - 1, 1), 1)] = own
+        return found
+
     def tabulated(self, parameters: Parameters, trace: Trace, grids: Grids) -> Perturbations:
         model, weights = parameters.model, parameters.for_recording(self.run.recording)
         path = np.zeros((len(self.run.times), len(model.system.signals)))
-        path[self.rows[: len(trace.values)]] = trace.values
+        path[self.rows[: len(trace.values)]] = trace.values[:, -path.shape[1] :]
         return perturbations_along(grids, model, weights, self.run.experiment, path)
 
 
 @dataclass(frozen=True, eq=False)
 class Contribution:
-    """With n variables, and the columns of one recording's weights, the probes and the residual:
+    """With n variables, and the columns of one recording's weights, the perturbations and the residual:
 
     `own` (segments, n, n + columns) multiplies each start's slopes by all, `gaps` (joins, n, n + columns) is
     the weighted gap after each segment with its slopes, and `growths` (segments, n, n) are those of its
-    end by its start.
+    end by its start. `residuals` (2, rows, channels) are those before and after whitening.
     """
 
     gram: np.ndarray

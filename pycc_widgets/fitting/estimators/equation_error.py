@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 
@@ -13,8 +14,8 @@ from ...model.backends import NUMPY
 from ...model.conservation import rates
 from ...model.expression import Binary, Node, Number, names, summands
 from ...model.model import joined
+from ...model.system import System
 from ..lazy_torch import torch
-from ..prepare.observations import Run
 from ..prepare.setup import Setup
 from ..solvers.autodiff import torch_backend
 from ..solvers.parameters import Parameters
@@ -30,15 +31,16 @@ _EDGE = 3
 
 @dataclass(frozen=True, eq=False)
 class _Block:
-    """`sample_weights` is (points, relations)."""
+    """`sources` give the index and the rows of each run that its points come from."""
 
     points: Points
     series: dict[str, np.ndarray]
-    sample_weights: np.ndarray
+    sources: tuple[tuple[int, np.ndarray], ...]
+    factors: np.ndarray | float = 1.0
 
 
 def law_relations(setup: Setup) -> tuple[Node, ...]:
-    """How much each conserved quantity drifts in a pace."""
+    """How much each conserved quantity drifts in one time scale."""
     drifts = rates(setup.system, 1e-3 * setup.time_scale, setup.sizes)
     return tuple(Binary("*", Number(setup.time_scale), drift) for drift in drifts)
 
@@ -46,6 +48,7 @@ def law_relations(setup: Setup) -> tuple[Node, ...]:
 @dataclass(frozen=True, eq=False)
 class EquationErrorProblem(Problem):
     method, stage = "derivative", "derivative fit"
+    is_pointwise = True
     relations: tuple[Node, ...]
     blocks: tuple[_Block, ...]
     device: str = "cpu"
@@ -58,18 +61,40 @@ class EquationErrorProblem(Problem):
         blocks = tuple(_blocks(setup, relations, most_rows))
         if not blocks:
             raise FitError("No row of the data has a value for every name. Check the columns and the range.")
-        problem = cls(setup, np.ones(len(relations)), np.ones(len(relations)), relations, blocks)
-        sizes = np.zeros(len(relations))
-        for block in blocks:
+        ones = np.ones(len(relations))
+        problem, sizes = cls(setup, ones, ones, setup.runs, relations, blocks), 0 * ones
+        for block, sample_weights in zip(blocks, problem._sample_weights, strict=True):
             weights = start.for_recording(block.points.recording)
             value_of = block.points.evaluator(NUMPY, block.series, start, weights)
             with np.errstate(all="ignore"):
                 for at, relation in enumerate(relations):
                     for _, term in summands(relation):
-                        values = value_of(term) + 0 * block.sample_weights[:, at]
-                        sizes[at] = max(sizes[at], np.nan_to_num(np.std(values), posinf=0))
+                        values = (value_of(term) + 0 * block.series["t"])[sample_weights[:, at] > 0]
+                        sizes[at] = max(
+                            sizes[at], np.nan_to_num(np.std(values) if len(values) else 0, posinf=0)
+                        )
         sizes[sizes == 0] = 1.0
         return replace(problem, spread=sizes, noise=sizes, most_rows=most_rows)
+
+    @property
+    def fits_measurements(self) -> bool:
+        return not self.setup.system.states
+
+    @property
+    def part_recordings(self) -> list[int]:
+        return [block.points.recording for block in self.blocks]
+
+    @cached_property
+    def _sample_weights(self) -> list[np.ndarray]:
+        """(points, relations) for each block."""
+        system, channels, found = self.setup.system, self.setup.channels, []
+        outputs = [channels.index(name) for name, _ in system.outputs if name in channels]
+        for block in self.blocks:
+            own = np.concatenate(
+                [self.runs[at].sample_weights[rows][:, outputs] for at, rows in block.sources]
+            )
+            found.append(np.column_stack([np.ones((len(own), len(system.dynamics))), own]) * block.factors)
+        return found
 
     @cached_property
     def _tensors(self) -> list[dict[str, torch.Tensor]]:
@@ -77,42 +102,84 @@ class EquationErrorProblem(Problem):
             {key: torch.tensor(v, device=self.device) for key, v in b.series.items()} for b in self.blocks
         ]
 
-    def _weighted(self, block: _Block, parameters: Parameters) -> tuple[tuple[Node, ...], np.ndarray]:
+    def _weighted(self, at: int, parameters: Parameters) -> tuple[tuple[Node, ...], np.ndarray]:
         """The relations and then the conservation laws, and their factors (relations + laws, points)."""
-        laws = np.outer(self.law_weights, np.ones(len(block.sample_weights)))
-        factors = np.vstack([block.sample_weights.T / self.noise[:, None], laws]) * block.points.are_known(
-            parameters
+        points, laws = (
+            self.blocks[at].points,
+            np.outer(self.law_weights, np.ones(len(self.blocks[at].points))),
         )
-        return (*self.relations, *law_relations(self.setup)), factors
+        factors = np.vstack([self._sample_weights[at].T / self.noise[:, None], laws])
+        return (*self.relations, *law_relations(self.setup)), factors * points.are_known(parameters)
 
-    def _filter(self, table: np.ndarray, relation: int, is_used: np.ndarray) -> None:
-        """Where the residuals' colour is known, a subclass whitens the (columns, points) in place."""
+    def _whiten(self, table: np.ndarray, block: _Block, channel: int, is_used: np.ndarray) -> None:
+        """One relation's (columns, points), in place."""
+        whitening, first = self.whitening.of_channel(channel), 0
+        for run, rows in block.sources:
+            own = slice(first, first := first + len(rows))
+            whitening.apply(table.T[own, None], is_used[own, None], run, rows, 0 * rows)
 
-    def linearise(
-        self, parameters: Parameters, space: ParameterSpace, grids: Grids | None = None
+    def _linearise(
+        self, parameters: Parameters, space: ParameterSpace, grids: Grids
     ) -> NormalEquations | None:
-        grids = grids or {}
         gram, residuals = np.zeros((space.size + sum(map(len, grids.values())) + 1,) * 2), []
-        for block, series in zip(self.blocks, self._tensors, strict=True):
-            nodes, factors = self._weighted(block, parameters)
-            places, found = space.columns(block.points.recording, len(gram)), []
+        for index, (block, series) in enumerate(zip(self.blocks, self._tensors, strict=True)):
+            nodes, factors = self._weighted(index, parameters)
+            places = space.columns(block.points.recording, len(gram))
+            found = np.empty((2, len(block.points), len(self.relations)))
             with np.errstate(all="ignore"):
                 for at, (table, _) in enumerate(block.points.tables(series, parameters, nodes, grids)):
                     table *= factors[at]
-                    found.append(table[-1].copy())
-                    self._filter(table, at, factors[at] > 0)
+                    if at < len(self.relations):
+                        found[0, :, at] = table[-1]
+                        if not self.whitening.is_identity:
+                            self._whiten(table, block, at, factors[at] > 0)
+                        found[1, :, at] = table[-1]
                     used = np.flatnonzero(table.any(axis=1))  # an equation holds few of the curves
                     gram[np.ix_(places[used], places[used])] += (part := table[used]) @ part.T
-            residuals.append(
-                np.where(block.sample_weights > 0, np.transpose(found[: len(self.relations)]), np.nan)
-            )
-        return NormalEquations(gram, residuals) if np.isfinite(gram).all() else None
+            residuals.append(np.where(self._sample_weights[index] > 0, found, np.nan))
+        plain, whitened = map(list, zip(*residuals, strict=True))
+        return NormalEquations(gram, plain, whitened=whitened) if np.isfinite(gram).all() else None
+
+    def predictions(self, parameters: Parameters) -> list[np.ndarray]:
+        """Of a model without states; NaN in the rows that it leaves out."""
+        found, outputs = (
+            [np.full(run.measured.shape, np.nan) for run in self.runs],
+            dict(self.setup.system.outputs),
+        )
+        for block in self.blocks:
+            weights, first = parameters.for_recording(block.points.recording), 0
+            value_of = block.points.evaluator(NUMPY, block.series, parameters, weights)
+            with np.errstate(all="ignore"):
+                values = np.column_stack(
+                    [value_of(outputs[key]) + 0 * block.series["t"] for key in self.setup.channels]
+                )
+            values[~block.points.are_known(parameters)] = np.nan
+            for run, rows in block.sources:
+                found[run][rows] = values[first : (first := first + len(rows))]
+        return found
+
+    def weighted(self, factors: Sequence[np.ndarray | float]) -> Self:
+        pairs = zip(self.blocks, factors, strict=True)
+        return replace(self, blocks=tuple(replace(block, factors=block.factors * f) for block, f in pairs))
+
+    def with_setup(self, setup: Setup, parameters: Parameters) -> Self:
+        fresh = self.of(setup, parameters)  # fixed scalars and runs' own weights are built into it
+        return replace(self, setup=setup, relations=fresh.relations, blocks=fresh.blocks)
+
+    def with_system(self, system: System) -> Self:
+        return replace(self, relations=system.relations(self.setup.channels))
+
+    def in_pieces(
+        self, setup: Setup, pieces: Sequence[tuple[int, np.ndarray]], parameters: Parameters
+    ) -> tuple[Self, np.ndarray]:
+        problem = replace(self, runs=setup.runs, whitening=self.whitening.take(pieces))
+        return problem.with_setup(setup, parameters), np.zeros((0, 0))
 
     def gradient(self, parameters: Parameters, space: ParameterSpace) -> Gradient | None:
         backend = torch_backend(self.device)
         vector, squares = backend.number(space.vector(parameters)).requires_grad_(), []
-        for block, series in zip(self.blocks, self._tensors, strict=True):
-            nodes, factors = self._weighted(block, parameters)
+        for index, (block, series) in enumerate(zip(self.blocks, self._tensors, strict=True)):
+            nodes, factors = self._weighted(index, parameters)
             weights = vector if self.setup.variants == 1 else vector[space.index[block.points.recording]]
             value_of = block.points.evaluator(backend, series, parameters, weights)
             pairs = zip(nodes, backend.number(factors), strict=True)
@@ -120,7 +187,7 @@ class EquationErrorProblem(Problem):
             if sums.requires_grad:
                 sums.sum().backward()
             squares.append(sums.detach().cpu().numpy())
-        cost, rows = float(np.sum(squares)), sum(len(block.sample_weights) for block in self.blocks)
+        cost, rows = float(np.sum(squares)), sum(len(block.points) for block in self.blocks)
         gradient = np.zeros(space.size) if vector.grad is None else vector.grad.cpu().numpy()
         means = np.sum(squares, axis=0)[: len(self.relations)] / rows
         misfit = float(np.sqrt(np.mean(means * (self.noise / self.spread) ** 2)))
@@ -140,34 +207,28 @@ def _blocks(setup: Setup, relations: tuple[Node, ...], most_rows: int | None) ->
     runs, channels = setup.runs, setup.channels
     used = names(*relations, *law_relations(setup))
     keys = tuple(dict.fromkeys(("t", *(name.key for name in used if name.key not in setup.scalars))))
-    outputs = [channels.index(name) for name, _ in setup.system.outputs if name in channels]
     stride = -(-sum(len(run.rows) for run in runs) // most_rows) if most_rows else 1
-    groups: dict[int, list[tuple[Run, np.ndarray, np.ndarray, np.ndarray]]] = {}
-    for run, estimates in zip(runs, setup.estimates, strict=True):
-        table = estimates.stack(keys)
-        is_sampled = np.isfinite(run.input_values).all(axis=1)
-        usable = (
-            np.isfinite(table).all(axis=1)
-            & (is_sampled | ~is_sampled.any())  # inputs that never share a row are interpolated
-            & run.sample_weights.any(axis=1)
-        )
-        rows = np.flatnonzero(usable)
+    groups: dict[int, list[tuple[int, np.ndarray, np.ndarray]]] = {}
+    for at, (run, estimates) in enumerate(zip(runs, setup.estimates, strict=True)):
+        table, is_sampled = estimates.stack(keys), run.sample_weights.any(axis=1)
+        if not setup.system.states:  # the likelihood may give a suspected spike its weight back
+            is_sampled = np.isfinite(run.measured).any(axis=1)
+            for column, key in enumerate(channels):
+                table[:, keys.index(key)] = np.nan_to_num(run.measured[:, column])
+        has_inputs = np.isfinite(run.input_values).all(axis=1)
+        is_sampled &= has_inputs | ~has_inputs.any()  # inputs that never share a row are interpolated
+        rows = np.flatnonzero(np.isfinite(table).all(axis=1) & is_sampled)
         rows = rows[_EDGE:-_EDGE] if estimates.differentiated and len(rows) > 20 * _EDGE else rows
         if stride > 1 and len(rows):
             extremes = rows[np.append(table[rows].argmin(axis=0), table[rows].argmax(axis=0))]
             rows = np.union1d(rows[::stride], extremes)
-        sample_weights = np.column_stack(
-            [np.ones((len(table), len(setup.system.dynamics))), run.sample_weights[:, outputs]]
-        )
         for part in np.array_split(rows, -(-len(rows) // _BLOCK_ROWS)) if len(rows) else ():
-            group = run.recording if setup.variants > 1 else 0
-            groups.setdefault(group, []).append((run, run.times[part], table[part], sample_weights[part]))
+            groups.setdefault(run.recording if setup.variants > 1 else 0, []).append((at, part, table[part]))
     for recording, parts in groups.items():
-        batches = np.cumsum([len(part[1]) for part in parts]) // (_BLOCK_ROWS + 1)
+        batches = np.cumsum([len(rows) for _, rows, _ in parts]) // (_BLOCK_ROWS + 1)
         for batch in np.unique(batches):
-            sources, times, tables, trusts = zip(
-                *(p for p, b in zip(parts, batches, strict=True) if b == batch), strict=True
-            )
-            series = dict(zip(keys, np.concatenate(tables).T.copy(), strict=True))
-            points = Points(recording, tuple(zip(sources, times, strict=True)), setup.time_scale)
-            yield _Block(points, series, np.concatenate(trusts))
+            chosen = [part for part, own in zip(parts, batches, strict=True) if own == batch]
+            series = dict(zip(keys, np.concatenate([table for *_, table in chosen]).T.copy(), strict=True))
+            times = tuple((runs[at], runs[at].times[rows]) for at, rows, _ in chosen)
+            sources = tuple((at, rows) for at, rows, _ in chosen)
+            yield _Block(Points(recording, times, setup.time_scale), series, sources)

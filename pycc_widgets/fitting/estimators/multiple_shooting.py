@@ -1,19 +1,26 @@
 """The trajectory fit: how far simulated segments lie from the samples, and from joining up."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
-from itertools import pairwise, repeat, zip_longest
+from functools import cached_property, partial, reduce
+from itertools import pairwise, repeat
 from typing import Self, TypeVar
 from weakref import WeakKeyDictionary
 
 import numpy as np
+from scipy.linalg import cholesky_banded
 
+from ...model.expression import calls, names
+from ...model.system import System
 from ...simulation.compiling import compile_model
 from ...simulation.integrator import Accuracy, Integrator, Perturbations, Trace
 from ...simulation.stepping import OK
-from ..noise.autoregression import gain, reflections, whiten
+from ..noise.autoregression import gain, prefilter
+from ..noise.model import RESOLUTION
+from ..noise.residuals import Weighting
 from ..prepare.observations import Run
+from ..prepare.setup import Setup
+from ..prepare.starts import begun_like
 from ..runtime import in_parallel
 from ..solvers.parameters import Parameters
 from ..solvers.perturbations import Basis, Grids
@@ -26,12 +33,12 @@ LONGEST_SEGMENT = 8192
 # Work is shared out in pieces of about this many rows.
 _BATCH_ROWS = 1500
 COARSEST = 3e-5
-# A larger misfit is no disturbance: it is what a simulation would get wrong, and is minimised as it is.
+# A larger misfit is what a simulation would get wrong, so the search minimises it unfiltered.
 GROSS = 0.05
-# A smaller misfit is numerical, not a disturbance to whiten.
-_LEAST_DISTURBANCE = 1e-4
-# Nor is it whitened to below this, where rounding and the inputs' interpolation take over.
-_LEAST_NOVELTY = 3e-7
+# The prefilter stops at innovations of this share of the signal, where rounding and interpolation take over.
+_LEAST_INNOVATION = 3e-7
+# A state that keeps this share of an error for a whole run integrates it.
+_LASTING = 0.9
 
 Result = TypeVar("Result")
 
@@ -41,15 +48,18 @@ class ShootingProblem(MotionProblem):
     """Multiple shooting. `cuts[i]` are the rows of `runs[i]` at which segments start.
 
     A gap between segments weighs like `continuity` (variables,) squared samples that are off by as much.
-    `colours` holds each channel's whitening filter, used while the misfit is below `most_disturbance`.
+    Until the noise model is known, a misfit below `prefilter_below` is filtered so as not to chase its drift.
     """
 
     method, stage = "trajectory", "trajectory fit"
     cuts: tuple[np.ndarray, ...]
     continuity: np.ndarray
     tolerance: float
-    colours: tuple[tuple[float, ...], ...] = ()
-    most_disturbance: float = GROSS
+    prefilter_below: float = GROSS
+
+    @property
+    def restarts(self) -> Sequence[np.ndarray]:
+        return self.cuts
 
     @cached_property
     def _signals(self) -> list[int]:
@@ -60,7 +70,7 @@ class ShootingProblem(MotionProblem):
 
     @cached_property
     def _seen(self) -> WeakKeyDictionary[Parameters, tuple[list[np.ndarray], np.ndarray]]:
-        """The paths and growths of states that were linearised, which come with that for free."""
+        """The paths and growths of parameters that were linearised, which come with that for free."""
         return WeakKeyDictionary()
 
     @cached_property
@@ -115,18 +125,39 @@ class ShootingProblem(MotionProblem):
         is_long = sum(len(run.rows) for run in self.runs) > 2 * _BATCH_ROWS
         return zip(self._batches, (in_parallel if is_long else map)(work, self._batches), strict=True)
 
-    def _trace(self, parameters: Parameters, batch: Batch, grids: Grids | None = None) -> Trace:
-        """Of every signal; with `grids`, of `_signals`, and with sensitivities."""
-        count, perturbations = len(self.setup.system.signals), None if grids is None else Perturbations(grids)
+    @cached_property
+    def _feedback(self) -> list[tuple[np.ndarray, np.ndarray]]:
+        pairs = zip(self.whitening.gains, self.runs, strict=False)
+        return [
+            (gains * (run.sample_weights > 0)[:, None], np.nan_to_num(run.measured)) for gains, run in pairs
+        ]
+
+    def feedback(self, run: int) -> tuple[np.ndarray, np.ndarray]:
+        """The Kalman gains of a disturbed model, and the samples that they pull its states towards."""
+        return self._feedback[run]
+
+    def _trace(
+        self, parameters: Parameters, batch: Batch, grids: Grids | None = None, *, is_finer: bool = False
+    ) -> Trace:
+        """Of `_signals`; with `grids`, with sensitivities. If `is_finer`, also between the samples."""
+        perturbations = None if grids is None else Perturbations(grids)
         if grids and any(isinstance(perturbation, Basis) for perturbation in grids.values()):
-            finer = batch.finer()
-            perturbations = finer.tabulated(parameters, self._trace(parameters, finer), grids)
+            perturbations = batch.finer.tabulated(
+                parameters, self._trace(parameters, batch, is_finer=True), grids
+            )
+        feedback = self.feedback(batch.index) if self.whitening.gains else None
+        if is_finer:
+            batch, feedback = (
+                batch.finer,
+                feedback and (batch.on_finer(feedback[0]), batch.on_finer(feedback[1])),
+            )
         return self.integrator(parameters, batch.run, perturbations).run(
             batch.segments,
             parameters.nodes[batch.place],
-            self._signals[-count if grids is None else 0 :],
+            self._signals,
             self.allowance(batch.run, batch.segments),
-            differentiated=len(self._signals) - count,
+            differentiated=len(self._signals) - len(self.setup.system.signals),
+            feedback=feedback,
         )
 
     @cached_property
@@ -152,28 +183,28 @@ class ShootingProblem(MotionProblem):
                 held = np.concatenate([trace.jacobian, trace.values[:, :used, None]], axis=2)[:, channels:]
                 held -= np.repeat(held[firsts], batch.lengths, axis=0)
                 table[:, channels:] = held * self.law_weights[:, None]
-            for to, stages in enumerate(self.colours):
-                whiten(table[:, to], sample_weights[:, to] > 0, stages)
+            self.whitening.apply(
+                table[:, :channels], sample_weights > 0, batch.index, batch.rows, batch.segment
+            )
             gaps = path[batch.ends[:joins], :n] - parameters.nodes[batch.place.start + 1 :][:joins]
             gaps = self._binding[:, None] * np.concatenate([trace.finals[:joins], gaps[..., None]], axis=2)
             flat, flat_gaps = table.reshape(-1, columns + 1), gaps.reshape(-1, columns + 1)[:, n:]
             own = by_segment(flat, firsts * used, n)
             own[:joins] += gaps[:, :, :n].transpose(0, 2, 1) @ gaps
             gram = (flat.T @ flat)[n:, n:] + flat_gaps.T @ flat_gaps
-        return Contribution(
-            gram, own, gaps, np.where(sample_weights > 0, misses, np.nan), path, trace.finals[..., :n]
-        )
+        residuals = np.where(sample_weights > 0, [misses, table[:, :channels, -1]], np.nan)
+        return Contribution(gram, own, gaps, residuals, path, trace.finals[..., :n])
 
-    def linearise(
-        self, parameters: Parameters, space: ParameterSpace, grids: Grids | None = None
+    def _linearise(
+        self, parameters: Parameters, space: ParameterSpace, grids: Grids
     ) -> NormalEquations | None:
         (count, n), binding = parameters.nodes.shape, self._binding[:, None]
-        width = space.size + sum(map(len, (grids or {}).values())) + 1
+        width = space.size + sum(map(len, grids.values())) + 1
         gram, coupling = np.zeros((width, width)), np.zeros((count, n, width))
         blocks = np.zeros((count, 2 * n, n))  # each start against itself, then against the next
-        residuals = [np.full(run.measured.shape, np.nan) for run in self.runs]
+        residuals = [np.full((2, *run.measured.shape), np.nan) for run in self.runs]
         paths, growths = self._blank_paths(), np.empty((count, n, n))
-        for batch, part in self._each(parameters, partial(self._contribution, parameters, grids or {})):
+        for batch, part in self._each(parameters, partial(self._contribution, parameters, grids)):
             if part is None:
                 return None
             place, columns = batch.place, space.columns(batch.run.recording, width)
@@ -184,7 +215,7 @@ class ShootingProblem(MotionProblem):
             blocks[place, :n] += part.own[:, :, :n]
             blocks[after, :n] += np.eye(n) * binding**2
             blocks[here, n:] = -binding * part.gaps[:, :, :n]
-            residuals[batch.index][batch.rows], paths[batch.index][batch.rows] = part.residuals, part.path
+            residuals[batch.index][:, batch.rows], paths[batch.index][batch.rows] = part.residuals, part.path
             growths[place] = part.growths
         self._seen[parameters] = paths, growths
         if not (np.isfinite(gram).all() and np.isfinite(blocks).all()):
@@ -198,12 +229,22 @@ class ShootingProblem(MotionProblem):
         coupling = (coupling * loose[:, :, None]).reshape(count * n, width)
         return NormalEquations(
             gram,
-            residuals,
+            [plain for plain, _ in residuals],
             bands.reshape(2 * n, -1),
             coupling,
             np.tile(self.setup.state_spreads, count),
-            any(self.colours),
+            [whitened for _, whitened in residuals],
         )
+
+    def log_volume_of_starts(self, normal: NormalEquations) -> float:
+        """The log ratio of the segment starts' precisions after and before the data."""
+        assert normal.bands is not None
+        bands, spreads = normal.bands.copy(), self.setup.state_spreads
+        is_first = np.isin(np.arange(len(self.pinned)), self._firsts)[:, None]
+        before = np.where(is_first, spreads**-2.0, self._binding**2)
+        bands[0] += (before * is_first).ravel() + 1e-12 * bands[0]
+        after = cholesky_banded(bands[: bands.shape[1]], lower=True, check_finite=False)[0] ** 2
+        return float(np.sum(np.log(after / before.ravel())[np.isnan(self.pinned).ravel()]))
 
     def _blank_paths(self) -> list[np.ndarray]:
         return [np.full((len(run.rows), len(self.setup.system.signals)), np.nan) for run in self.runs]
@@ -213,7 +254,7 @@ class ShootingProblem(MotionProblem):
             return self._seen[parameters][0]
         paths = self._blank_paths()
         for batch, trace in self._each(parameters, partial(self._trace, parameters)):
-            paths[batch.index][batch.rows[: len(trace.values)]] = trace.values
+            paths[batch.index][batch.rows[: len(trace.values)]] = trace.values[:, -paths[0].shape[1] :]
         return paths
 
     def growths(self, parameters: Parameters) -> list[np.ndarray]:
@@ -223,27 +264,99 @@ class ShootingProblem(MotionProblem):
         spreads = self.setup.state_spreads
         return np.split(self._seen[parameters][1] * spreads / spreads[:, None], self._firsts[1:-1])
 
-    def weighs_like(self, other: Self) -> bool:
-        ratios = (
-            gain(own) / gain(theirs) for own, theirs in zip_longest(self.colours, other.colours, fillvalue=())
+    def forgets(self, parameters: Parameters) -> bool:
+        """Whether an error in a fitted equation dies away within each run, rather than adding up."""
+        system = self.setup.system
+        unknown = {*system.variables, *parameters.model.scalars}
+        # A plain integral of the inputs has no error to remember.
+        exact = [
+            key.rstrip("'")
+            for node in system.dynamics
+            if not calls(node) and not any(name.key in unknown for name in names(node))
+            for key in (name.key for name in names(node) if name.key in system.highest)
+        ]
+        kept = np.flatnonzero([key.rstrip("'") not in exact for key in system.variables])
+        with np.errstate(all="ignore"):
+            wholes = [
+                reduce(np.matmul, growths[::-1])[np.ix_(kept, kept)] for growths in self.growths(parameters)
+            ]
+        return all(
+            np.isfinite(whole).all() and np.all(np.abs(np.linalg.eigvals(whole)) < _LASTING)
+            for whole in wholes
         )
+
+    def weighs_like(self, other: Self) -> bool:
         is_as_fine = 0.3 < self.tolerance / other.tolerance < 3
-        return super().weighs_like(other) and is_as_fine and all(0.85 < ratio < 1.18 for ratio in ratios)
+        return super().weighs_like(other) and is_as_fine and self.whitening.filters_like(other.whitening)
 
     def reweighted(self, normal: NormalEquations) -> Self:
-        """Integration error is also kept well below the scatter."""
-        problem = super().reweighted(normal)
-        shares = problem.noise / self.spread
-        colours: tuple[tuple[float, ...], ...] = ()
-        if _LEAST_DISTURBANCE < self.misfit(normal) < self.most_disturbance:
-            pairs = zip(normal.residuals, self.cuts, strict=True)
-            series = np.concatenate([np.insert(residuals, cuts, np.nan, axis=0) for residuals, cuts in pairs])
+        """Also with the prefilter that the residuals now call for."""
+        if self.has_fixed_weights:
+            return self
+        whitening, parts = replace(self.whitening, reflections=()), []
+        for at, (residuals, cuts) in enumerate(zip(normal.residuals, self.cuts, strict=True)):
+            table, rows = np.nan_to_num(residuals)[..., None], np.arange(len(residuals))
+            whitening.apply(
+                table, np.isfinite(residuals), at, rows, np.searchsorted(cuts, rows, side="right")
+            )
+            parts.append(np.insert(table[..., 0] + 0 * residuals, cuts, np.nan, axis=0))
+        series = np.concatenate(parts)
+        problem = self._scaled_by(series)
+        if RESOLUTION < self.misfit(normal) < self.prefilter_below:
             # As many stages as the system's order lead back to a force error; more would favour mere detail.
-            order = min(len(self.setup.system.variables), 4)
-            colours = tuple(map(reflections, series.T, shares / _LEAST_NOVELTY, repeat(order)))
-            shares = shares / np.sqrt(list(map(gain, colours)))  # integration error is mostly smooth too
-        wanted = float(np.clip(1e-2 * shares.min(), 1e-10, COARSEST))
-        return replace(problem, tolerance=min(wanted, self.tolerance), colours=colours)
+            order, most_gains = (
+                min(len(self.setup.system.variables), 4),
+                problem.noise / self.spread / _LEAST_INNOVATION,
+            )
+            whitening = replace(
+                whitening, reflections=tuple(map(prefilter, series.T, most_gains, repeat(order)))
+            )
+        return replace(problem, whitening=whitening)._fine_enough()
+
+    def under(self, weighting: Weighting) -> Self:
+        return super().under(weighting)._fine_enough()
+
+    def _fine_enough(self) -> Self:
+        """With a tolerance that keeps integration error well below the noise of the most precise samples."""
+        shares, whitening = self.noise / self.spread, self.whitening
+        if whitening.reflections:  # integration error is mostly smooth, and so filtered too
+            shares = shares / np.sqrt(list(map(gain, whitening.reflections)))
+        if whitening.factors:
+            shares = shares / np.max([factors.max(axis=0) for factors in whitening.factors], axis=0)
+        return replace(
+            self, tolerance=min(float(np.clip(1e-2 * shares.min(), 1e-10, COARSEST)), self.tolerance)
+        )
+
+    def with_setup(self, setup: Setup, parameters: Parameters) -> Self:
+        """The runs begin as the set-up's do, which may be a row earlier or later."""
+        runs = tuple(begun_like(run, setup.runs) for run in self.runs)
+        added = [len(new.rows) - len(old.rows) for new, old in zip(runs, self.runs, strict=True)]
+        cuts = tuple(np.append(0, cut[1:] + by) for cut, by in zip(self.cuts, added, strict=True))
+        rows = [(at, np.maximum(np.arange(len(runs[at].rows)) - by, 0)) for at, by in enumerate(added)]
+        return replace(self, setup=setup, runs=runs, cuts=cuts, whitening=self.whitening.take(rows))
+
+    def with_system(self, system: System) -> Self:
+        known = [entry.name for entry in self.setup.system.inputs]
+        copies = [known.index(entry.name) for entry in system.inputs[len(known) :]]
+        runs = []
+        for run in self.runs:
+            signals = (*run.experiment.inputs, *(run.experiment.inputs[at] for at in copies))
+            runs.append(replace(run, experiment=replace(run.experiment, inputs=signals)))
+        return replace(self, runs=tuple(runs))
+
+    def in_pieces(
+        self, setup: Setup, pieces: Sequence[tuple[int, np.ndarray]], parameters: Parameters
+    ) -> tuple[Self, np.ndarray]:
+        paths, count = self.paths(parameters), len(setup.system.variables)
+        cuts = tuple(
+            np.union1d(0, np.flatnonzero(np.isin(rows[:-3], self.cuts[at]))).astype(int)
+            for at, rows in pieces
+        )
+        nodes = [paths[at][rows[own], :count] for (at, rows), own in zip(pieces, cuts, strict=True)]
+        problem = replace(
+            self, setup=setup, runs=setup.runs, cuts=cuts, whitening=self.whitening.take(pieces)
+        )
+        return problem, np.concatenate(nodes)
 
 
 def shooting_problem(solution: Solution) -> ShootingProblem:

@@ -9,7 +9,7 @@ from ...simulation.stepping import OK
 from ..prepare.observations import Run
 from ..prepare.setup import Setup
 from ..solvers.parameters import Parameters
-from ..solvers.problem import MotionProblem
+from ..solvers.problem import Problem
 from .multiple_shooting import LONGEST_SEGMENT, ShootingProblem
 
 # The search for a model's form runs on about this many rows.
@@ -79,7 +79,7 @@ def smoothed_paths(setup: Setup) -> list[PathEstimate]:
     return [(run, estimates.stack(setup.system.variables)) for run, estimates in pairs]
 
 
-def fitted_paths(problem: MotionProblem, parameters: Parameters) -> list[PathEstimate]:
+def fitted_paths(problem: Problem, parameters: Parameters) -> list[PathEstimate]:
     count = len(problem.setup.system.variables)
     return [(run, path[:, :count]) for run, path in problem.trajectories(parameters)]
 

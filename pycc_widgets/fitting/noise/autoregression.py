@@ -1,31 +1,145 @@
-"""Residuals that wander are one disturbance seen many times. Fitting what is new in each avoids chasing it.
+"""Serial correlation: autoregressions in lattice form, fitted by Burg's method, and what they imply.
 
-The disturbance is taken to be autoregressive, and described by its reflection coefficients (Burg's method).
+A series is an array (rows,) in which NaN marks a blank or a break. An autoregression is given by its
+reflection coefficients, which are minus the partial autocorrelations.
 """
+
+from collections.abc import Iterator
+from dataclasses import dataclass
 
 import numpy as np
 from scipy import fft
+from scipy.linalg import solve_triangular
 
-# Below this a coefficient is not worth a stage.
+from ..criterion import parameter_penalty
+
+_SAMPLES_A_STAGE, _MOST_STAGES = 20, 24
+# Burg's recursion ends after this many stages in a row that don't lower the criterion.
+_PATIENCE = 5
+# While a model is still being searched for, a weaker stage would only follow its present misfit.
 _LEAST_REFLECTION = 0.25
+# However smooth a misfit is, its shape is worth about this many samples in choosing terms.
+_LEAST_EFFECTIVE = 100
 
 
-class Lattice:
-    """What is left of a series (rows,), in which NaN marks a break, after the stages so far."""
+@dataclass(frozen=True)
+class Autoregression:
+    """`innovation` is the standard deviation of what each sample adds to its prediction from the past.
 
-    def __init__(self, series: np.ndarray) -> None:
-        self._forward, self._backward = series[1:], series[:-1]
+    `inflation` is how many samples are worth one independent one, for a regressor like the fitted signal.
+    """
 
-    def best_stage(self) -> tuple[float, int]:
-        """The next reflection coefficient, and how many pairs of samples it rests on."""
-        both = np.isfinite(self._forward + self._backward)
-        ahead, behind = self._forward[both], self._backward[both]
-        return -2 * (ahead @ behind) / max(ahead @ ahead + behind @ behind, 1e-300), len(ahead)
+    reflections: tuple[float, ...]
+    innovation: float
+    inflation: float = 1.0
 
-    def add_stage(self, reflection: float) -> None:
-        forward, backward = self._forward, self._backward
-        self._forward = (forward + reflection * backward)[1:]
-        self._backward = (backward + reflection * forward)[:-1]
+    @property
+    def scatter(self) -> float:
+        """The standard deviation of the series itself."""
+        return self.innovation * gain(self.reflections)
+
+
+def gain(reflections: tuple[float, ...]) -> float:
+    """The ratio of a series' standard deviation to its innovations'."""
+    return float(np.prod(1 / np.sqrt(1 - np.square(reflections)))) if reflections else 1.0
+
+
+def whiten(table: np.ndarray, is_used: np.ndarray, reflections: tuple[float, ...]) -> None:
+    """Filter the rows of `table` in place, keeping the variance. After a break the filter starts afresh."""
+    backward = table
+    for reflection in reflections:
+        is_used = is_used & np.append(False, is_used[:-1])
+        scale = gain((reflection,))
+        earlier, backward = backward[:-1], np.zeros_like(table)
+        backward[1:] = scale * (earlier + reflection * table[1:])
+        np.copyto(table[1:], scale * (table[1:] + reflection * earlier), where=is_used[1:, None])
+
+
+def whitened(series: np.ndarray, reflections: tuple[float, ...]) -> np.ndarray:
+    if not reflections:
+        return series
+    is_used = np.isfinite(series)
+    table = np.where(is_used, series, 0.0)[:, None]
+    whiten(table, is_used, reflections)
+    return np.where(is_used, table[:, 0], np.nan)
+
+
+def log_determinant(is_used: np.ndarray, reflections: tuple[float, ...]) -> float:
+    """Of the series' correlation matrix."""
+    total = 0.0
+    for reflection in reflections:
+        is_used = is_used[1:] & is_used[:-1]
+        total += is_used.sum() * np.log1p(-(reflection**2))
+    return float(total)
+
+
+def correlated(table: np.ndarray, reflections: tuple[float, ...]) -> np.ndarray:
+    """The correlation matrix of such noise, times `table` (rows, columns)."""
+    if not reflections:
+        return table
+    filtering = np.eye(len(table))
+    whiten(filtering, np.ones(len(table), bool), reflections)
+    return solve_triangular(filtering, solve_triangular(filtering.T, table), lower=True)
+
+
+def _burg(series: np.ndarray, most_gain: float = 1e12) -> Iterator[tuple[float, int]]:
+    """Each reflection coefficient in turn, with the number of pairs of samples that it rests on."""
+    forward, backward = series[1:], series[:-1]
+    while most_gain > 1.1:
+        both = np.isfinite(forward + backward)
+        ahead, behind = forward[both], backward[both]
+        limit = np.sqrt(1 - max(most_gain**-2, 1e-12))
+        reflection = -2 * (ahead @ behind) / max(ahead @ ahead + behind @ behind, 1e-300)
+        reflection = float(min(max(reflection, -limit), limit))
+        yield reflection, len(ahead)
+        most_gain *= np.sqrt(1 - reflection**2)
+        forward, backward = (forward + reflection * backward)[1:], (backward + reflection * forward)[:-1]
+
+
+def prefilter(series: np.ndarray, most_gain: float, most_stages: int) -> tuple[float, ...]:
+    """The few strong stages that keep a search from chasing a slow misfit."""
+    found: list[float] = []
+    for _, (reflection, pairs) in zip(range(most_stages), _burg(series, most_gain), strict=False):
+        if abs(reflection) < max(_LEAST_REFLECTION, 4 / np.sqrt(max(pairs, 1))):
+            break
+        found.append(reflection)
+    return tuple(found)
+
+
+def _best_order(series: np.ndarray, count: int, least: int) -> tuple[float, ...]:
+    """The stages that minimise the criterion, and at least `least` of them."""
+    found, gains, penalty = [], [0.0], parameter_penalty(count)
+    most = max(min(_MOST_STAGES, count // _SAMPLES_A_STAGE), least)
+    for order, (reflection, pairs) in enumerate(_burg(series)):
+        is_hopeless = order - int(np.argmax(gains)) >= _PATIENCE
+        if order >= least and (order >= most or pairs < _SAMPLES_A_STAGE - 1 or is_hopeless):
+            break
+        found.append(reflection)
+        gains.append(gains[-1] - pairs * np.log1p(-(reflection**2)) - penalty)
+    return tuple(found[: least + int(np.argmax(gains[least:]))])
+
+
+def fit_autoregression(
+    series: np.ndarray, signal: np.ndarray | None = None, absorbed: float = 0.0, least: int = 0
+) -> Autoregression:
+    """The autoregression of a fit's residuals, with its order chosen by the criterion.
+
+    A fit absorbs one sample's worth of noise for each of its `absorbed` parameters, at the frequencies of the
+    fitted `signal` (rows,). That is where the noise matters most, so it is put back first.
+    """
+    count = int(np.isfinite(series).sum())
+    reflections, spare, inflation = _best_order(series, count, least), max(count - absorbed, 1.0), 1.0
+
+    def energy(values: np.ndarray) -> float:
+        return max(float(np.nansum(whitened(values, reflections) ** 2)), 1e-300)
+
+    if reflections and signal is not None and np.nanstd(signal) > 0:
+        signal = np.where(np.isfinite(series), signal - np.nanmean(signal), np.nan)
+        for _ in range(2):
+            size = np.sqrt(min(absorbed / spare, 0.5) * energy(series) / energy(signal))
+            reflections = _best_order(np.concatenate([series, [np.nan], size * signal]), count, least)
+        inflation = float(np.nansum(signal**2)) / energy(signal)
+    return Autoregression(reflections, float(np.sqrt(energy(series) / spare)) / gain(reflections), inflation)
 
 
 def autocovariance(residuals: np.ndarray) -> np.ndarray:
@@ -35,34 +149,29 @@ def autocovariance(residuals: np.ndarray) -> np.ndarray:
     return fft.irfft(power.sum(axis=1), size)[: len(residuals)]
 
 
-def reflections(residuals: np.ndarray, most_gain: float, most_stages: int) -> tuple[float, ...]:
-    """For a series (rows,) in which NaN marks a break. Empty if it is white already.
+def correlation_length(series: np.ndarray) -> float:
+    """Over how many samples the autocorrelation, apart from any white noise, falls to a third for good."""
+    count, covariances = np.isfinite(series).sum(), autocovariance(series[:, None])
+    correlations = covariances[1 : len(series) // 2] / max(covariances[0], 1e-300)
+    if len(correlations) < 2 or np.abs(correlations).max() < 2 / np.sqrt(count):
+        return 1.0
+    lobe = int(np.argmax(np.append(correlations < abs(correlations[0]) / 3, True)))
+    # Ringing comes back after its first lobe, further than chance would take it (Bartlett's formula).
+    chance = 4 * np.sqrt((1 + 2 * np.sum(correlations[:lobe] ** 2)) / count)
+    is_ringing = np.abs(correlations) > max(np.abs(correlations).max() / 3, chance)
+    return 1.0 + max(lobe, int(np.flatnonzero(is_ringing).max(initial=0)))
 
-    The filter shrinks the series by no more than `most_gain`.
+
+def effective_sample_size(residuals: np.ndarray) -> float:
+    """How many independent samples residuals (rows, channels) are worth: n over a variance inflation factor.
+
+    That is `1 + 2 sum(r)` over the first lobe of the autocorrelation r for a slow regressor, and Bartlett's
+    `1 + 2 sum(r²)` for one that rings as the residuals do. The larger is taken.
     """
-    lattice, room = Lattice(residuals), most_gain
-    found: list[float] = []
-    while len(found) < most_stages and room > 1.1:
-        reflection, pairs = lattice.best_stage()
-        if abs(reflection) < max(_LEAST_REFLECTION, 4 / np.sqrt(max(pairs, 1))):
-            break
-        reflection = float(np.clip(reflection, -(limit := np.sqrt(1 - room**-2)), limit))
-        found.append(reflection)
-        room *= np.sqrt(1 - reflection**2)
-        lattice.add_stage(reflection)
-    return tuple(found)
-
-
-def gain(stages: tuple[float, ...]) -> float:
-    return float(np.prod(1 / np.sqrt(1 - np.square(stages))))
-
-
-def whiten(table: np.ndarray, is_used: np.ndarray, stages: tuple[float, ...]) -> None:
-    """Filter the rows of `table` in place. Rows soon after a break get the stages they have history for."""
-    backward = table
-    for reflection in stages:
-        is_used = is_used & np.append(False, is_used[:-1])
-        scale = gain((reflection,))
-        earlier, backward = backward[:-1], np.zeros_like(table)
-        backward[1:] = scale * (earlier + reflection * table[1:])
-        np.copyto(table[1:], scale * (table[1:] + reflection * earlier), where=is_used[1:, None])
+    count, covariances = int(np.isfinite(residuals).sum()), autocovariance(residuals)
+    correlations = covariances[1:] / max(covariances[0], 1e-300)
+    chance = 1 / np.sqrt(max(count, 1))
+    lobe = correlations[: np.argmax(np.append(correlations < 1.5 * chance, True))]
+    # So many lags are looked at that only a correlation of four standard errors is believed.
+    ringing = correlations[np.abs(correlations) > 4 * chance]
+    return float(max(count / (1 + 2 * max(lobe.sum(), ringing @ ringing)), min(count, _LEAST_EFFECTIVE)))

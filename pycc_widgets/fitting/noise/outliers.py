@@ -5,7 +5,8 @@ from scipy.ndimage import median_filter
 
 from ...data import spikes
 
-_SIGMAS = 5.0
+# A Gaussian error of this many standard deviations comes once in two million samples.
+FAR = 5.0
 _LONGEST_BURST = 30
 
 
@@ -18,7 +19,7 @@ def excursions(residuals: np.ndarray, scatter: float) -> np.ndarray:
     """Which of `residuals` (rows,), NaN where unused, lie in short stretches that are sudden and far out."""
     known = np.flatnonzero(np.isfinite(residuals))
     sizes, found = np.abs(residuals[known]), np.zeros(len(residuals), bool)
-    edges = np.flatnonzero(np.diff(sizes > _SIGMAS * scatter, prepend=False, append=False))
+    edges = np.flatnonzero(np.diff(sizes > FAR * scatter, prepend=False, append=False))
     for begin, end in edges.reshape(-1, 2):
         before, after = sizes[max(begin - 8, 0) : begin], sizes[end : end + 8]
         if end - begin <= min(_LONGEST_BURST, len(known) // 10):

@@ -19,20 +19,10 @@ ENOUGH = 2e-5
 Attempt = Callable[[Solution, Proposal, float], Steps[tuple[Solution, float] | None]]
 
 
-def price(solution: Solution, added: float, count: float | None = None) -> float:
-    """The cost that a model with `added` more weights must stay under, by the Bayesian criterion.
-
-    `count` replaces the number of independent samples.
-    """
-    normal, count = solution.normal, count or solution.normal.effective_count
-    spare = max(1 - (solution.space.size + max(added, 0)) / normal.count, 1e-3)  # few samples flatter a fit
-    return normal.cost * float(np.exp(np.clip(-added * max(np.log(count), 4) / (count * spare), -50, 50)))
-
-
-def _asking_price(solution: Solution, added: float) -> float:
+def _hoped_for_cost(solution: Solution, added: float) -> float:
     """A missing term correlates the residuals, so once it is added they may be worth more samples."""
     normal = solution.normal
-    return price(solution, added, min(normal.count, 3 * normal.effective_count) if added > 0 else None)
+    return solution.break_even(added, min(normal.count, 3 * normal.effective_count) if added > 0 else None)
 
 
 def settle(solution: Solution, budget: Budget, steps: int = 30, precision: float = 0.3) -> Steps[Solution]:
@@ -79,7 +69,7 @@ def prune(solution: Solution, budget: Budget) -> Steps[Solution]:
     refused: set[str] = set()
     while not budget.spent:
         harmless = solution.normal.cost * (0.1 * ENOUGH / max(solution.misfit, 1e-100)) ** 2
-        options = [(max(price(solution, p.added), harmless), p) for p in simplifications(solution)]
+        options = [(max(solution.break_even(p.added), harmless), p) for p in simplifications(solution)]
         options = [(target, p) for target, p in options if p.kind not in refused and p.cost < target]
         if not options:
             break
@@ -111,7 +101,7 @@ def grow(
     def attempt(old: Solution, proposal: Proposal, merit: float) -> Steps[tuple[Solution, float] | None]:
         if budget.spent or proposal.kind in refused:
             return None
-        new = yield from _attempt(old, proposal, merit * _asking_price(old, proposal.added), budget)
+        new = yield from _attempt(old, proposal, merit * _hoped_for_cost(old, proposal.added), budget)
         found = old, np.inf
         if new is not None and is_credible(old, new):
             added = complexity(old.problem.setup, new.parameters) - complexity(
@@ -120,7 +110,7 @@ def grow(
             found = (
                 new,
                 new.normal.cost
-                / price(old, added, max(old.normal.effective_count, new.normal.effective_count)),
+                / old.break_even(added, max(old.normal.effective_count, new.normal.effective_count)),
             )
         if found[1] > 1:
             refused.add(proposal.kind)
@@ -175,7 +165,7 @@ def _best_change(
     attempt: Attempt,
 ) -> Steps[Solution | None]:
     """Merit is a cost over its price; even an exchange at equal weights must gain a little."""
-    best, merit, tried = None, price(solution, 0.3) / solution.normal.cost, 0
+    best, merit, tried = None, solution.break_even(0.3) / solution.normal.cost, 0
     for promise, proposal in options:
         if tried > rivals or (best and (tried >= rivals or promise > merit**0.5 or best.misfit < ENOUGH)):
             break
@@ -194,12 +184,12 @@ def _ranked(
     cost = solution.normal.cost
 
     def promise(predicted: float, added: float) -> float:
-        asked = _asking_price(solution, added)
+        asked = _hoped_for_cost(solution, added)
         return max(predicted, min(0.02 * cost, 0.3 * asked)) / asked
 
     options = sorted(
         ((promise(p.cost, p.added), p) for p in propose(solution, random, promise)), key=lambda o: o[0]
     )
     return [
-        (share, p) for share, p in options if share < cost / price(solution, 0.1 if p.added > 0 else -0.3)
+        (share, p) for share, p in options if share < cost / solution.break_even(0.1 if p.added > 0 else -0.3)
     ]

@@ -1,6 +1,6 @@
-"""What an estimator hands to the optimisers: residuals, and their normal equations."""
+"""The interface of an estimator: a least-squares `Problem`, its normal equations, and a `Solution` of it."""
 
-from collections.abc import Generator, Mapping
+from collections.abc import Generator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import ClassVar, Self, TypeVar
@@ -9,12 +9,18 @@ import numpy as np
 from scipy.linalg import solveh_banded
 
 from ...model.model import joined
+from ...model.system import System
 from ...simulation.integrator import curve_arguments
-from ..noise.autoregression import autocovariance
+from ..criterion import break_even
+from ..noise.autoregression import effective_sample_size
+from ..noise.model import NoiseModel
+from ..noise.residuals import Residuals, Weighting
+from ..noise.whitening import Whitening
 from ..prepare.observations import Run
 from ..prepare.setup import Setup
 from .parameters import Parameters
 from .perturbations import Grids
+from .projection import null_basis
 from .space import ParameterSpace
 
 
@@ -44,11 +50,12 @@ Steps = Generator[Step, None, Result]
 
 @dataclass(frozen=True, eq=False)
 class NormalEquations:
-    """`gram` is [J r]ᵀ[J r], J's columns being the space's vector and then any probe grids' hat functions.
+    """`gram` is [J r]ᵀ[J r] for whitened residuals r. J's columns are the parameters, then any perturbations.
 
     Segment starts touch only their neighbours, so their block is kept apart, as lower `bands`, with their
-    `coupling` to the same columns. `residuals` holds (rows, channels) a run, in units of the noise,
-    with NaN for unused samples. `parts` are the loss's components, each as a share of its signals' size.
+    `coupling` to the same columns. `residuals` holds (rows, channels) a run, in units of the noise and with
+    NaN for unused samples, and `whitened` the same after whitening, if there is any.
+    `parts` are the loss's components, each as a share of its signals' size.
     """
 
     gram: np.ndarray
@@ -56,7 +63,7 @@ class NormalEquations:
     bands: np.ndarray | None = None
     coupling: np.ndarray | None = None
     node_scales: np.ndarray | None = None
-    is_whitened: bool = False
+    whitened: list[np.ndarray] | None = None
     parts: Mapping[str, float] = field(default_factory=dict)
 
     @property
@@ -97,18 +104,14 @@ class NormalEquations:
         every = np.nan_to_num(self.stacked)
         return float(np.sum(every[1:] * every[:-1]) / max(np.sum(every**2), 1e-300))
 
+    @property
+    def innovations(self) -> list[np.ndarray]:
+        return self.whitened or self.residuals
+
     @cached_property
     def effective_count(self) -> float:
-        """How many independent samples the residuals are worth.
-
-        Correlated residuals are misfit, not noise: more of them neither hides nor proves a small effect.
-        """
-        covariances = autocovariance(self.stacked)
-        # Correlations count for as long as they stay clear of chance.
-        lasting = np.argmax(np.append(covariances[1:] < 1.5 * covariances[0] / np.sqrt(self.count), True))
-        worth = self.count / (1 + 2 * covariances[1 : 1 + lasting].sum() / max(covariances[0], 1e-300))
-        worth = min(worth, 3000) if self.correlation > 0.2 else worth
-        return float(max(min(self.count, 400 if self.is_whitened else 100), worth))
+        """How many independent samples the innovations are worth. Correlation that is left is misfit."""
+        return effective_sample_size(np.concatenate(self.innovations))
 
 
 # Moving a weight by its natural scale is damped at least as if it cost this many times the present cost.
@@ -117,17 +120,40 @@ MIN_CURVATURE = 30.0
 
 @dataclass(frozen=True, eq=False)
 class Problem:
-    """`spread` is the size of what each channel explains, and `noise` what its residuals are divided by.
+    """Weighted least squares on the samples of `runs`. An estimator is a subclass.
 
+    `spread` is the size of what each channel explains. Residuals are multiplied by the samples' weights,
+    divided by `noise` and whitened. Until a `noise_model` fixes those, `reweighted` keeps them up to date.
     A conserved quantity that drifts by some share of its size weighs like a misfit `strictness` times that.
     """
 
     method: ClassVar[str]
     stage: ClassVar[str]
+    # Whether each residual depends on one sample alone, and whether `whitening` is applied.
+    is_pointwise: ClassVar[bool] = False
+    can_whiten: ClassVar[bool] = True
     setup: Setup
     spread: np.ndarray
     noise: np.ndarray
+    runs: tuple[Run, ...]
     strictness: float = field(default=1.0, kw_only=True)
+    whitening: Whitening = field(default=Whitening(), kw_only=True)
+    noise_model: NoiseModel | None = field(default=None, kw_only=True)
+
+    @property
+    def fits_measurements(self) -> bool:
+        """Whether its residuals are the errors of the measured signals, rather than of equations."""
+        return True
+
+    @property
+    def restarts(self) -> Sequence[np.ndarray]:
+        """The rows of each run at which the predictions start afresh."""
+        return [np.zeros(1, int)] * len(self.runs)
+
+    @property
+    def part_recordings(self) -> list[int]:
+        """The recording whose weights serve each array of residuals."""
+        return [run.recording for run in self.runs]
 
     @property
     def noise_share(self) -> float:
@@ -139,22 +165,39 @@ class Problem:
 
     @property
     def trains_nodes(self) -> bool:
-        """Whether `gradient` goes on with the state's nodes, for a first-order optimiser to move them too."""
+        """Whether `gradient` goes on with the nodes, for a first-order optimiser to move them too."""
         return False
 
     def trajectories(self, parameters: Parameters) -> list[tuple[Run, np.ndarray]]:
         """Each run, with the estimate of every signal along it, (rows, signals)."""
-        pairs = zip(self.setup.runs, self.setup.estimates, strict=True)
+        pairs = zip(self.runs, self.setup.estimates, strict=True)
         return [(run, estimates.stack(self.setup.system.signals)) for run, estimates in pairs]
+
+    def predictions(self, parameters: Parameters) -> list[np.ndarray]:
+        """The measured signals along each run, (rows, channels)."""
+        columns = list(map(self.setup.system.signals.index, self.setup.channels))
+        return [path[:, columns] for _, path in self.trajectories(parameters)]
 
     def linearise(
         self, parameters: Parameters, space: ParameterSpace, grids: Grids | None = None
     ) -> NormalEquations | None:
-        """None if the model cannot be evaluated at this state."""
+        """With each stated prior as one more residual. None if the model cannot be evaluated here."""
+        normal, scalars = self._linearise(parameters, space, grids or {}), parameters.model.scalars
+        if normal is None:
+            return None
+        for name, (mean, deviation) in self.setup.assumed.priors.items():
+            for at in np.unique(space.index[:, scalars.index(name)]) if name in scalars else ():
+                row = np.array([1.0, space.vector(parameters)[at] - mean]) / deviation
+                normal.gram[np.ix_([at, -1], [at, -1])] += np.outer(row, row)
+        return normal
+
+    def _linearise(
+        self, parameters: Parameters, space: ParameterSpace, grids: Grids
+    ) -> NormalEquations | None:
         raise NotImplementedError
 
     def gradient(self, parameters: Parameters, space: ParameterSpace) -> "Gradient | None":
-        """Its state has better segment starts."""
+        """The gradient of the logarithm of the cost, at parameters with better segment starts."""
         normal = self.linearise(parameters, space)
         if normal is None:
             return None
@@ -175,20 +218,84 @@ class Problem:
     def misfit(self, normal: NormalEquations) -> float:
         return float(np.sqrt(np.mean((self.scatter(normal) / self.spread) ** 2)))
 
+    def weighs_samples_like(self, other: Self, tolerance: float = 0.1) -> bool:
+        """Whether they have the same outliers, and weights within this root-mean-square share."""
+        own, theirs = self.whitening, other.whitening
+        if own.cumulative != theirs.cumulative or own.mixing is not theirs.mixing:
+            return False
+        weights = [
+            np.concatenate([run.sample_weights for run in one.runs])
+            * (np.concatenate(one.whitening.factors) if one.whitening.factors else 1)
+            for one in (self, other)
+        ]
+        if not np.array_equal(*(used := [one > 0 for one in weights])):
+            return False
+        # A channel's common factor is the business of `noise`.
+        changes = np.log(np.where(used[0], weights[0], np.nan) / np.where(used[0], weights[1], 1))
+        return bool(np.all(np.nansum(changes**2, axis=0) <= tolerance**2 * used[0].sum(axis=0)))
+
     def weighs_like(self, other: Self) -> bool:
-        return bool(np.ptp(changes := np.log(self.noise / other.noise)) < 0.2 and abs(changes[0]) < 1)
+        """Whether `reweighted` has changed so little that the optimum stays where it is."""
+        changes = np.log(self.noise / other.noise)
+        return bool(np.ptp(changes) < 0.2 and abs(changes[0]) < (0.1 if self.setup.assumed.priors else 1))
+
+    @property
+    def has_fixed_weights(self) -> bool:
+        known = self.noise_model
+        return known is not None and bool(
+            known.is_noise or known.disturbances or self.setup.assumed.noise.plain
+        )
 
     def reweighted(self, normal: NormalEquations) -> Self:
         """With each channel weighted by its own scatter, within reason of the others'."""
-        shares = self.scatter(normal) / self.spread
+        return self if self.has_fixed_weights else self._scaled_by(np.concatenate(normal.innovations))
+
+    def _scaled_by(self, residuals: np.ndarray) -> Self:
+        counts = np.maximum(np.isfinite(residuals).sum(axis=0), 1)
+        shares = self.noise * np.sqrt(np.nansum(residuals**2, axis=0) / counts) / self.spread
         return replace(self, noise=self.spread * np.maximum(shares, max(1e-3 * shares.max(), 1e-10)))
+
+    @property
+    def weighting(self) -> Weighting:
+        assert self.noise_model is not None
+        return Weighting(self.noise_model, self.runs, self.noise, self.whitening)
+
+    def under(self, weighting: Weighting) -> Self:
+        return replace(
+            self,
+            runs=weighting.runs,
+            noise=weighting.scales,
+            whitening=weighting.whitening,
+            noise_model=weighting.noise_model,
+        )
+
+    def unfiltered(self) -> Self:
+        """Without the autoregression, which discounts whatever is slow."""
+        return replace(self, whitening=replace(self.whitening, reflections=()))
+
+    def weighted(self, factors: Sequence[np.ndarray | float]) -> Self:
+        """With a factor on the weights of each array of residuals."""
+        pairs = zip(self.runs, factors, strict=True)
+        return replace(self, runs=tuple(replace(r, sample_weights=r.sample_weights * f) for r, f in pairs))
+
+    def with_setup(self, setup: Setup, parameters: Parameters) -> Self:
+        """For another model's set-up, on the same samples and under the same noise."""
+        raise NotImplementedError
+
+    def with_system(self, system: System) -> Self:
+        """For equations with more terms. Any new inputs are delayed copies of the old ones."""
+        raise NotImplementedError
+
+    def in_pieces(
+        self, setup: Setup, pieces: Sequence[tuple[int, np.ndarray]], parameters: Parameters
+    ) -> tuple[Self, np.ndarray]:
+        """For a `setup` whose runs are these rows of the present ones. Also returns the pieces' nodes."""
+        raise NotImplementedError
 
 
 @dataclass(frozen=True, eq=False)
 class MotionProblem(Problem):
-    """One that compares a motion of its own with the samples of `runs`."""
-
-    runs: tuple[Run, ...]
+    """One that compares a trajectory of its own with the samples."""
 
     def paths(self, parameters: Parameters) -> list[np.ndarray]:
         """Every signal along each run, (rows, signals)."""
@@ -229,6 +336,37 @@ class Solution:
     def equalities(self) -> np.ndarray:
         return self.space.conditions.equalities(self.space.vector(self.parameters))
 
+    @cached_property
+    def constraint_count(self) -> int:
+        """How many weights the stated values and symmetries take up."""
+        return self.space.size - null_basis(self.equalities).shape[1]
+
+    @property
+    def parameter_count(self) -> int:
+        """Free weights and the runs' free starts. Joins all but fix those of later segments."""
+        setup, starts = self.problem.setup, 0
+        for run in () if self.problem.is_pointwise else self.problem.runs:
+            starts += len(setup.system.variables) - len(setup.assumed.starts) * run.has_stated_start
+        return self.space.size - self.constraint_count + starts
+
+    @property
+    def residuals(self) -> Residuals:
+        problem = self.problem
+        predictions = problem.predictions(self.parameters)
+        return Residuals(problem.setup, problem.runs, predictions, problem.restarts, self.parameter_count)
+
+    def under(self, weighting: Weighting) -> "Solution | None":
+        found = solution_at(self.problem.under(weighting), self.parameters, self.space)
+        return found and replace(found, converged=self.converged)
+
+    def break_even(self, added: float, count: float | None = None) -> float:
+        """The cost that a model with `added` more weights must stay under, by the information criterion.
+
+        `count` replaces the effective sample size.
+        """
+        used = (self.space.size + max(added, 0)) / self.normal.count
+        return break_even(self.normal.cost, count or self.normal.effective_count, added, used)
+
     @property
     def misfit(self) -> float:
         """What is left to explain. A trajectory network can follow the data and still miss the equations."""
@@ -248,7 +386,7 @@ def motion_of(solution: Solution) -> MotionProblem:
 def solution_at(
     problem: Problem, parameters: Parameters, space: ParameterSpace | None = None
 ) -> Solution | None:
-    """The state made to meet its hypotheses, and evaluated; None if either fails."""
+    """The parameters made to meet their hypotheses, and evaluated; None if either fails."""
     space = space or ParameterSpace(problem.setup, parameters.model)
     admitted = space.admit(parameters)
     normal = None if admitted is None else problem.linearise(admitted, space)

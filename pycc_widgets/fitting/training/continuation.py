@@ -15,6 +15,7 @@ from ..estimators.segments import (
     seeded,
     smoothed_paths,
 )
+from ..noise.whitening import Whitening
 from ..prepare.observations import Run
 from ..prepare.setup import Setup
 from ..runtime import Budget
@@ -40,6 +41,10 @@ def segmented(setup: Setup, runs: Sequence[Run], time_scales: float) -> Shooting
     return ShootingProblem(
         setup, spread, 0.1 * spread, tuple(runs), cuts, firmness * rows_a_segment**0.5, COARSEST
     )
+
+
+def usual_cuts(setup: Setup, run: Run) -> np.ndarray:
+    return even_cuts(run, USUAL * setup.time_scale)
 
 
 def hidden_start(setup: Setup) -> np.ndarray:
@@ -70,7 +75,8 @@ def steadied(solution: Solution, budget: Budget) -> Steps[Solution]:
     radii = [radius(growth) for growth in np.concatenate(problem.growths(solution.parameters))]
     if np.quantile(radii, 0.9) < _most_growth(solution):
         return solution
-    shorter = placed(segmented(problem.setup, problem.runs, 2 * SHORT), solution.parameters)
+    cut = replace(segmented(problem.setup, problem.runs, 2 * SHORT), whitening=problem.unfiltered().whitening)
+    shorter = placed(cut, solution.parameters)
     return solution if shorter is None else (yield from settle(shorter, budget))
 
 
@@ -79,12 +85,16 @@ def on_all_rows(solution: Solution) -> Solution | None:
     runs = excerpt.setup.runs
     duration = sum(np.ptp(run.times) for run in excerpt.runs) / len(solution.parameters.nodes)
     time_scales = min(duration / excerpt.setup.time_scale, USUAL)
-    whole = replace(excerpt, runs=runs, cuts=segmented(excerpt.setup, runs, time_scales).cuts)
+    cuts, whitening = (
+        segmented(excerpt.setup, runs, time_scales).cuts,
+        Whitening(reflections=excerpt.whitening.reflections),
+    )
+    whole = replace(excerpt, runs=runs, cuts=cuts, whitening=whitening)
     return placed(whole, solution.parameters, fitted_paths(excerpt, solution.parameters))
 
 
-def whitening_below(solution: Solution, misfit: float) -> Solution:
-    return reweighted(replace(solution, problem=replace(shooting_problem(solution), most_disturbance=misfit)))
+def with_prefilter_below(solution: Solution, misfit: float) -> Solution:
+    return reweighted(replace(solution, problem=replace(shooting_problem(solution), prefilter_below=misfit)))
 
 
 def lengthen(solution: Solution, budget: Budget) -> Steps[Solution]:

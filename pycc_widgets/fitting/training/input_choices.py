@@ -6,13 +6,13 @@ from dataclasses import replace
 import numpy as np
 
 from ...data import HOLDS
+from ..criterion import parameter_penalty
 from ..prepare.inputs import InputSamples, input_samples
 from ..prepare.observations import Run, clock, observe
 from ..prepare.setup import Setup
 from ..prepare.starts import with_starts
 from ..prepare.treatment import Sample, Treatment
 from ..runtime import Budget, run_to_end
-from ..selection.stepwise import price
 from ..solvers.levenberg_marquardt import levenberg_marquardt
 from ..solvers.problem import MotionProblem, Solution, motion_of, solution_at
 
@@ -34,6 +34,14 @@ def explains_better(changed: Solution, given: Solution) -> bool:
     Every choice between two treatments of the training data is made here.
     """
     mine, theirs = changed.problem, given.problem
+    added = _PARAMETERS_A_CHANGE + _freedom(changed) - _freedom(given)
+    models = [one.noise_model for one in (mine, theirs) if one.noise_model is not None]
+    are_noise = all(one.is_noise for one in models) or any(one.disturbances for one in models)
+    if mine.noise is not theirs.noise and len(models) == 2 and are_noise:
+        # A change may leave rows out, so the likelihoods are compared by the sample.
+        counts = [sum(sensor.count for sensor in one.sensors) for one in models]
+        gain = min(counts) * (models[1].criterion / counts[1] - models[0].criterion / counts[0])
+        return gain > (added + _outliers(given) - _outliers(changed)) * parameter_penalty(min(counts))
     if mine.noise is theirs.noise:
         ratio = changed.normal.cost / max(given.normal.cost, 1e-300)
     else:  # a change that adds to the signal's spread, or takes the signal away, gains nothing by that
@@ -41,15 +49,17 @@ def explains_better(changed: Solution, given: Solution) -> bool:
         if mine.method == theirs.method:
             scatters = mine.scatter(changed.normal) / np.maximum(theirs.scatter(given.normal), 1e-300)
             ratio = max(ratio, float(np.prod(scatters) ** (2 / len(scatters))))
-    added = _PARAMETERS_A_CHANGE + _freedom(changed) - _freedom(given)
-    limit = price(given, added) / max(given.normal.cost, 1e-300)
+    limit = given.break_even(added) / max(given.normal.cost, 1e-300)
     return ratio < min(limit, CLEARLY_LESS if changed.normal.correlation > _CORRELATED else np.inf)
 
 
 def leaves_only_noise(solution: Solution) -> bool:
     """Whether no change to the data would have anything left to explain."""
     is_noise = abs(solution.normal.correlation) < _CORRELATED or solution.misfit < _EXACT
-    return is_noise and isinstance(solution.problem, MotionProblem) and not _outliers(solution)
+    whitening = solution.problem.whitening
+    # A disturbance, or a tail, could be the model's way of living with a fault.
+    is_absorbing = bool(whitening.gains) or _outliers(solution) > 0
+    return is_noise and isinstance(solution.problem, MotionProblem) and not is_absorbing
 
 
 def _outliers(solution: Solution) -> int:

@@ -13,12 +13,12 @@ from ..initial.parameters import perturbed_at_random
 from ..prepare.observations import Run
 from ..prepare.setup import Setup
 from ..runtime import Budget, run_to_end
-from ..selection.stepwise import price, reweighted, settle
+from ..selection.stepwise import reweighted, settle
 from ..solvers.levenberg_marquardt import levenberg_marquardt
 from ..solvers.parameters import Parameters
 from ..solvers.problem import Solution, Steps, solution_at
 from ..solvers.space import ParameterSpace
-from .continuation import SHORT, USUAL, hidden_start, lengthen, placed, segmented, whitening_below
+from .continuation import SHORT, USUAL, hidden_start, lengthen, placed, segmented, with_prefilter_below
 
 _ROUNDS, _DRAWS = 4, 4
 _MOST_SAMPLES = 150
@@ -44,7 +44,7 @@ def best_start(
             target = (
                 np.inf
                 if best is None
-                else price(best, added, min(best.normal.effective_count, _MOST_SAMPLES))
+                else best.break_even(added, min(best.normal.effective_count, _MOST_SAMPLES))
             )
             if best is None or (start.normal.cost < 30 * target and best.normal.correlation > 0.05):
                 found = yield from levenberg_marquardt(start, budget, 8, 1.0, target)
@@ -67,7 +67,7 @@ def _best_draw(
     between joins. Each suits some systems, so both are tried.
     """
     problems = [
-        replace(segmented(setup, runs, time_scales), most_disturbance=0.0) for time_scales in (SHORT, np.inf)
+        replace(segmented(setup, runs, time_scales), prefilter_below=0.0) for time_scales in (SHORT, np.inf)
     ]
     best, idle = None, 0
     for count in range(_ROUNDS):
@@ -85,7 +85,7 @@ def _best_draw(
                 best, idle = found, 0
                 yield best.step
             if budget.spent or best.normal.correlation < 0.2 or best.misfit < 1e-4:
-                return whitening_below(best, GROSS)
+                return with_prefilter_below(best, GROSS)
         if best is not None and idle >= 2:
             break
     if best is None:
@@ -93,7 +93,7 @@ def _best_draw(
             "No starting values were found from which this skeleton can be simulated. Check its signs, give "
             "a guess such as 'k ~ 3', or keep a leading factor from zero: 'm > 0', 'f2 is positive'."
         )
-    return whitening_below(best, GROSS)
+    return with_prefilter_below(best, GROSS)
 
 
 def _draws(

@@ -23,13 +23,13 @@ from ..estimators.segments import PathEstimate, excerpts, fitted_paths, interpol
 from ..prepare.observations import Run
 from ..prepare.setup import Setup
 from ..runtime import Budget
-from ..selection.stepwise import ENOUGH, finish, grow, price, prune, settle
+from ..selection.stepwise import ENOUGH, finish, grow, prune, settle
 from ..settings import FitSettings
 from ..solvers.parameters import Parameters
 from ..solvers.problem import Solution, Steps, motion_of, solution_at
 from .input_choices import choose_holds
 from .multistart import best_start
-from .refinement import distrust_outliers
+from .noise import with_sample_weights
 
 # The trajectory networks grow to at most this many times their usual number of units.
 _FINEST = 4
@@ -67,7 +67,7 @@ def fit_pinn(
             found = yield from settle(start, budget, 4, 3.0)
             rival = solution and solution_at(solution.problem, found.parameters, found.space)
             if solution is None or (
-                rival and rival.normal.cost < price(solution, rival.space.size - solution.space.size)
+                rival and rival.normal.cost < solution.break_even(rival.space.size - solution.space.size)
             ):
                 solution = found
     if solution is None:
@@ -95,7 +95,7 @@ def fit_pinn(
             solution = finer
         return solution
 
-    solution = yield from distrust_outliers((yield from settle(solution, budget)), budget)
+    solution = yield from with_sample_weights((yield from settle(solution, budget)), budget)
     solution = yield from tuned(solution)
     for _ in range(4):
         before = solution

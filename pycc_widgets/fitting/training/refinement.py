@@ -1,4 +1,4 @@
-"""Second looks at a trajectory fit: wiggles, outliers and step size."""
+"""Checks on a trajectory fit: that a new wiggle is real, and that the integrator's steps are fine enough."""
 
 from dataclasses import replace
 
@@ -8,13 +8,11 @@ from ...model.families import Expansion
 from ...model.terms import Unit
 from ..estimators.equation_error import EquationErrorProblem
 from ..estimators.multiple_shooting import shooting_problem
-from ..estimators.weighting import trusting
-from ..noise.outliers import excursions, scatter_of
 from ..runtime import Budget, run_to_end
-from ..selection.stepwise import finish, price, settle
+from ..selection.stepwise import finish
 from ..solvers.levenberg_marquardt import levenberg_marquardt
 from ..solvers.parameters import Parameters
-from ..solvers.problem import Solution, Steps, motion_of, solution_at
+from ..solvers.problem import Solution, Steps, solution_at
 
 _FINEST_TOLERANCE = 1e-12
 
@@ -36,31 +34,12 @@ def is_credible(old: Solution, new: Solution) -> bool:
         )
     ]
     found = [run_to_end(levenberg_marquardt(start, Budget(10, 60), 5)) for start in starts]
-    return len(found) < 2 or found[1].normal.cost < min(price(found[0], 2), 0.9 * found[0].normal.cost)
+    return len(found) < 2 or found[1].normal.cost < min(found[0].break_even(2), 0.9 * found[0].normal.cost)
 
 
 def _wiggles(parameters: Parameters) -> int:
     families = (shape.family for shape in parameters.model.shapes if isinstance(shape.family, Expansion))
     return sum(isinstance(term, Unit) and not term.rises for family in families for term in family.terms)
-
-
-def distrust_outliers(solution: Solution, budget: Budget) -> Steps[Solution]:
-    """Outliers drag the model towards them and so hide the smaller ones, hence several rounds."""
-    for _ in range(3):
-        problem, normal = motion_of(solution), solution.normal
-        scatter = scatter_of(normal.stacked)
-        scatter *= 1 + max(normal.correlation, 0)  # misfit has heavier tails than noise
-        scatter = np.maximum(scatter, 1e-4 * problem.spread / problem.noise)
-        found = [
-            np.column_stack(list(map(excursions, residuals.T, scatter))) for residuals in normal.residuals
-        ]
-        if budget.spent or not any(far.any() for far in found):
-            break
-        cleaner = solution_at(trusting(problem, [~far for far in found]), solution.parameters, solution.space)
-        if cleaner is None:
-            break
-        solution = yield from settle(cleaner, budget)
-    return solution
 
 
 def check_steps(solution: Solution, budget: Budget) -> Steps[Solution]:

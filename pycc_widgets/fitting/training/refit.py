@@ -1,6 +1,8 @@
-"""Continuing a fit with one curve replaced by a formula."""
+"""Continuing a fit with a formula for a curve, another model, or its runs cut into parts."""
 
 import math
+import threading
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -10,9 +12,21 @@ from ...model.places import span_of
 from ...model.sentences import Form
 from ...model.shape import Shape
 from ..estimators.equation_error import EquationErrorProblem
+from ..estimators.multiple_shooting import ShootingProblem
+from ..estimators.segments import fitted_paths
+from ..prepare.derivatives import Estimates
+from ..prepare.observations import Run
+from ..prepare.setup import Setup
+from ..prepare.starts import begun_like
 from ..result import Fit
+from ..runtime import Budget
+from ..selection.stepwise import finish
+from ..settings import FitSettings
 from ..solvers.parameters import Parameters
-from ..solvers.problem import Problem, Solution, solution_at
+from ..solvers.problem import Problem, Solution, Steps, solution_at
+from .continuation import placed
+from .shooting import shoot
+from .train import train
 
 
 def with_formula(fit: Fit, form: Form) -> Solution | None:
@@ -46,3 +60,65 @@ def with_formula(fit: Fit, form: Form) -> Solution | None:
         return None
     problem: Problem = fit.solution.problem if fit.solution else EquationErrorProblem.of(setup, parameters)
     return solution_at(replace(problem, setup=setup), parameters)
+
+
+def transferred(solution: Solution, onto: Solution, parameters: Parameters | None = None) -> Solution | None:
+    """One model, or `parameters` under its hypotheses, on the samples, segments and noise of another."""
+    parameters = parameters or solution.parameters
+    own, seen = solution.problem.setup, onto.problem.setup.observations
+    setup = replace(own, observations=replace(seen, runs=tuple(begun_like(r, own.runs) for r in seen.runs)))
+    problem = onto.problem.with_setup(setup, parameters)
+    if not isinstance(problem, ShootingProblem):
+        return solution_at(problem, Parameters(parameters.model, parameters.weights))
+    source = solution if isinstance(solution.problem, ShootingProblem) else onto
+    return placed(problem, parameters, fitted_paths(source.problem, source.parameters))
+
+
+def in_parts(
+    solution: Solution, pieces: Sequence[tuple[int, np.ndarray, int]], count: int, varying: Sequence[str]
+) -> Solution | None:
+    """With each of `count` parts as a recording of its own, and these names free to differ between them.
+
+    A piece is a run's index, some of its rows, and the part that they belong to.
+    """
+    problem, setup = solution.problem, solution.problem.setup
+    runs = tuple(replace(problem.runs[at].take(rows), recording=part) for at, rows, part in pieces)
+    copies, seen = count // len(setup.recordings), setup.observations
+    # An empty name keeps a set of weights for each part even while they share everything.
+    assumed = replace(setup.assumed, varying=setup.assumed.varying | {"", *varying})
+    observations = replace(
+        seen, recordings=seen.recordings * copies, input_records=seen.input_records * copies, runs=runs
+    )
+    estimates = tuple(_estimates_along(setup, problem.runs[at].take(rows)) for at, rows, _ in pieces)
+    setup = replace(setup, assumed=assumed, observations=observations, estimates=estimates)
+    weights = np.array([solution.parameters.for_recording(at) for at in range(count)])
+    parts, nodes = problem.in_pieces(setup, [piece[:2] for piece in pieces], solution.parameters)
+    return solution_at(parts, Parameters(solution.parameters.model, weights, nodes))
+
+
+def _estimates_along(setup: Setup, part: Run) -> Estimates:
+    whole, found = next(
+        (run, estimates)
+        for run, estimates in zip(setup.runs, setup.estimates, strict=True)
+        if run.recording == part.recording and part.rows[-1] <= run.rows[-1]
+    )
+    rows = np.searchsorted(whole.rows, part.rows)
+    return replace(found, series={key: values[rows] for key, values in found.series.items()})
+
+
+def without_layers(setup: Setup, settings: FitSettings, stop: threading.Event) -> Steps[Fit]:
+    """A new fit in which ordinary free curves stand in for networks of stated layers."""
+    curves = {name: replace(r, form=replace(r.form, layers=())) for name, r in setup.assumed.curves.items()}
+    assumed = replace(setup.assumed, curves=curves)
+    return train(setup.system, assumed, setup.recordings, settings, stop)
+
+
+def continued_to_measurements(fit: Fit, budget: Budget, stop: threading.Event) -> Steps[Solution | None]:
+    """The fit taken on until its residuals are the measurements' errors. None if it cannot be evaluated."""
+    setup, parameters, random = fit.setup, (fit.solution or fit).parameters, np.random.default_rng(0)
+    if parameters.model.is_large:
+        return (yield from without_layers(setup, FitSettings(), stop)).solution
+    if setup.system.states:
+        return (yield from shoot(setup, [Parameters(parameters.model, parameters.weights)], budget, random))
+    found = solution_at(EquationErrorProblem.of(setup, parameters), parameters)
+    return found and (yield from finish(found, budget, 60))

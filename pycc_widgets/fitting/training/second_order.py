@@ -12,6 +12,7 @@ from ..selection.stepwise import finish, grow, prune, reweighted, settle
 from ..settings import FitSettings
 from ..solvers.parameters import Parameters
 from ..solvers.problem import Solution, Steps, solution_at
+from .noise import with_all_samples, with_noise_and_terms, with_sample_weights
 from .pinn import fit_pinn
 from .shooting import shoot
 
@@ -56,6 +57,8 @@ def by_marquardt(
         return (yield from with_motion([parameters]))
     simple, fallbacks = yield from derivative_starts(setup, parameters, budget)
     is_final = method == "derivative" or not setup.system.states
+    if simple.problem.fits_measurements:
+        simple = yield from with_sample_weights(with_all_samples(simple, budget), budget)
     solution, rivals = simple, [simple.parameters]
     if is_final or not any(estimates.differentiated for estimates in setup.estimates):
         solution = yield from prune((yield from grow(simple, budget, random)), budget)
@@ -76,4 +79,7 @@ def by_marquardt(
     if sum(len(run.rows) for run in setup.runs) > SEARCH_ROWS:
         whole = solution_at(EquationErrorProblem.of(setup, parameters), solution.parameters)
         solution = solution if whole is None else reweighted(whole)
+    if solution.problem.fits_measurements:
+        solution = yield from with_sample_weights((yield from settle(solution, budget)), budget)
+        solution = yield from with_noise_and_terms(solution, budget, random)
     return (yield from finish(solution, budget, 200))

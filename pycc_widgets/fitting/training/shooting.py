@@ -8,14 +8,15 @@ from ..estimators.multiple_shooting import GROSS
 from ..estimators.segments import excerpts
 from ..prepare.setup import Setup
 from ..runtime import Budget, run_to_end
-from ..selection.stepwise import finish, grow, price, prune, settle
+from ..selection.stepwise import finish, grow, prune, settle
 from ..selection.terms import complexity
 from ..solvers.parameters import Parameters
 from ..solvers.problem import Solution, Steps
-from .continuation import lengthen, on_all_rows, steadied, whitening_below
+from .continuation import lengthen, on_all_rows, steadied, with_prefilter_below
 from .input_choices import choose_holds
 from .multistart import best_start
-from .refinement import check_steps, distrust_outliers, is_credible
+from .noise import with_all_samples, with_noise_and_terms, with_sample_weights
+from .refinement import check_steps, is_credible
 
 
 def shoot(
@@ -25,7 +26,7 @@ def shoot(
     runs = excerpts(setup)
     solution = yield from best_start(setup, states, runs, budget, random)
     solution = yield from steadied((yield from settle(solution, budget)), budget)
-    solution = yield from distrust_outliers(solution, budget)
+    solution = yield from with_sample_weights(with_all_samples(solution, budget), budget)
     solution = yield from _grown_under_best_holds(solution, budget, random)
     if (shorter := (yield from steadied(solution, budget))) is not solution:
         solution = yield from _grown(shorter, budget, random, 20, 2)
@@ -35,12 +36,15 @@ def shoot(
     if is_long := runs is not setup.runs:
         setup = solution.problem.setup
         solution = on_all_rows(solution) or (yield from best_start(setup, states, setup.runs, budget, random))
-    solution = yield from lengthen(solution, budget)
-    solution = yield from distrust_outliers(solution, budget)
+    segmented = solution
+    solution = yield from with_sample_weights((yield from lengthen(solution, budget)), budget)
     if not _is_far_off(solution):  # long segments reveal small terms, which are beside the point otherwise
         # Where misfit is what is left, more rows only repeat it, and prove no new term.
         search = (2 * (solution.normal.effective_count > 2 * evidence), 1) if is_long else (20, 2)
         solution = yield from _grown(solution, budget, random, *search)
+    solution = yield from with_noise_and_terms(
+        solution, budget, random, segmented, rounds=2 if is_long else 20
+    )
     solution = yield from finish(solution, budget, 60)
     return (yield from check_steps(solution, budget))
 
@@ -61,7 +65,7 @@ def _grown_under_best_holds(start: Solution, budget: Budget, random: np.random.G
     added = complexity(rival.problem.setup, rival.parameters) - complexity(
         grown.problem.setup, grown.parameters
     )
-    is_better = (rival.misfit / grown.misfit) ** 2 < price(grown, added + 2) / grown.normal.cost
+    is_better = (rival.misfit / grown.misfit) ** 2 < grown.break_even(added + 2) / grown.normal.cost
     return rival if is_better else grown
 
 
@@ -71,11 +75,11 @@ def _grown(
     """Terms are chosen on whitened residuals, or they bend to cancel drift."""
     if budget.spent or not any(shape.record.grows for shape in start.parameters.model.shapes):
         return start
-    solution = yield from settle(whitening_below(start, np.inf), budget)
+    solution = yield from settle(with_prefilter_below(start, np.inf), budget)
     solution = yield from grow(
         (yield from prune(solution, budget)), budget, random, rounds, rivals, is_credible
     )
-    solution = whitening_below(solution, GROSS)
+    solution = with_prefilter_below(solution, GROSS)
     # A hidden state's curves act slowly on what is measured, and whitening discounts what is slow.
     if solution.problem.setup.hidden and _is_far_off(solution):
         solution = yield from settle(solution, budget)

@@ -152,6 +152,16 @@ def _check(setup: Setup, settings: FitSettings, *, is_large: bool) -> None:
             "Networks this large train by the derivative or the pinn method, with Adam or L-BFGS. "
             "Leave optimizer at 'auto' and method at 'auto' or 'pinn', or use smaller layers."
         )
+    noise = setup.assumed.noise
+    if noise.has_disturbances and not setup.system.states:
+        raise FitError(
+            "A noisy or stepping input is followed through the states, and this skeleton has none. Retract "
+            "that sentence, or give the errors that it causes as sigma=."
+        )
+    if noise.has_disturbances and "cumulative" in noise.variance.values():
+        raise FitError(
+            "Cumulative noise cannot be fitted beside a disturbance or a noisy input. Retract one of them."
+        )
     start = initial_parameters(setup).model
     if setup.variants > 1:
         check_count(

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ...fitting import Budget, Solution, Steps, levenberg_marquardt, scatter_of, solution_at, trusting
+from ...fitting import Budget, Solution, Steps, levenberg_marquardt, scatter_of, solution_at
 
 # Residuals beyond this many standard deviations count by their size, not its square.
 _CORNERS = {"huber": 1.345, "absolute": 0.2}
@@ -17,6 +17,6 @@ def under_loss(solution: Solution, loss: str, budget: Budget) -> Steps[Solution]
             break
         corner = _CORNERS[loss] * scatter_of(normal.stacked) + 1e-300
         factors = [np.maximum(np.nan_to_num(np.abs(part) / corner), 1.0) ** -0.5 for part in normal.residuals]
-        start = solution_at(trusting(plain, factors), solution.parameters, solution.space)
+        start = solution_at(plain.weighted(factors), solution.parameters, solution.space)
         solution = solution if start is None else (yield from levenberg_marquardt(start, budget, 5))
     return solution

@@ -5,15 +5,14 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
-from ...fitting import Budget, Fit, Solution, Steps, complexity
+from ...fitting import RESOLUTION, Budget, Fit, Solution, Steps, complexity, parameter_penalty
 from ..algebra.naming import Naming, Written
 from ..algebra.neighbours import without_terms
 from ..algebra.normal_form import Formula, Unusable
 from ..search.pool import Entry, Pool
 from ..search.prior import constants_penalty
 from ..search.shortlist import main_terms
-from ..surrogate.linearisation import independent, signal
-from ..surrogate.quadratic import RESOLUTION
+from ..surrogate.linearisation import signal
 from .refit import Refit, continued, names_in_use, refit, regrown
 
 # A formula this far behind the best, in deviance, is shown for the front's sake and needs no polish.
@@ -43,7 +42,7 @@ class Findings:
         self.naming = Naming(pool.constraints.record, names_in_use(fit, self._curve), pool.surrogate.scale)
         self.runs = len(solution.parameters.weights) if self._curve in fit.setup.assumed.varying else 1
         self._found: dict[str, Finding] = {}
-        self.count = independent(solution.normal)
+        self.count = solution.normal.effective_count
 
     @property
     def best(self) -> Finding | None:
@@ -126,14 +125,14 @@ class Findings:
         """
         assert self.closest is not None
         closest = self.closest.fit.solution
-        count, gap = independent(closest.normal), math.log(floored(closest) / floored(self._trial))
+        count, gap = closest.normal.effective_count, math.log(floored(closest) / floored(self._trial))
         spare = self.runs * len(self._trial.parameters.model.slots[self._curve])
         return count if count * gap < 2 * (spare + _CHANCE) else min(count, max(_CHANCE / gap, 2 * _CHANCE))
 
     def cost(self, finding: Finding) -> float:
         solution = finding.fit.solution
         cost = self.pool.size(finding.formula).cost(floored(solution), self.count, self.runs)
-        cost += complexity(solution.problem.setup, solution.parameters) * math.log(max(self.count, 8))
+        cost += complexity(solution.problem.setup, solution.parameters) * parameter_penalty(self.count)
         # However little the data count for, a formula that misses the signal must not come first.
         misfit, least = (one.fit.solution.misfit for one in (finding, self.closest or finding))
         cost += HOPELESS * (misfit > max(_GROSS, 2 * least))

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ...fitting import deviance, parameter_penalty
 from ..algebra.functions import EVEN, ODD
 from ..algebra.normal_form import Factor, Formula, Term
 from ..algebra.notation import complexity, is_allowed, nesting, skeleton_of
@@ -39,10 +40,8 @@ class Size:
         Each of the `runs` has constants of its own, and its share of the measurements.
         """
         constants, each = self.constants * runs, count / runs
-        # Few measurements flatter a fit.
-        spare = max(1 - (self.constants + 1) / max(each, min(count, 30)), 0.01)
-        deviance = count * math.log(max(misfit, 1e-300))
-        return deviance + constants * math.log(max(each, 8)) / spare + self.structure
+        penalty = parameter_penalty(each, (self.constants + 1) / max(each, min(count, 30)))
+        return deviance(misfit, count) + constants * penalty + self.structure
 
 
 def size_of(formula: Formula, arguments: int, settings: SearchSettings) -> Size:

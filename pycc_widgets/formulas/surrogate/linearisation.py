@@ -6,16 +6,12 @@ from dataclasses import fields, replace
 import numpy as np
 
 from ...fitting import (
-    EquationErrorProblem,
     Fit,
-    MotionProblem,
     NormalEquations,
     Parameters,
     ParameterSpace,
     Solution,
-    autocovariance,
     free_directions,
-    trusting,
 )
 from ...model.backends import NUMPY, Backend, Value
 from ...model.shape import Shape
@@ -38,9 +34,7 @@ def surrogate_for(solution: Solution, curve: str, earlier: Surrogate | None = No
     stand_in, rows = _stand_in(solution.parameters, curve, seen)
     stand_in = replace(stand_in, span=earlier.span) if earlier else stand_in
     # In a derivative fit each sample speaks for its own point, if the skeleton calls the curve once.
-    is_pointwise = isinstance(solution.problem, EquationErrorProblem) and len(seen) == len(
-        solution.normal.stacked
-    )
+    is_pointwise = solution.problem.is_pointwise and len(seen) == len(solution.normal.stacked)
     if seen.shape[1] > 1 and is_pointwise:
         return _by_sample(solution, curve, rows, stand_in) or stand_in
     return _linearised(solution, curve, stand_in) or stand_in
@@ -53,11 +47,9 @@ def with_runs(surrogate: Surrogate, solution: Solution, curve: str) -> Surrogate
         return surrogate
     shape, places = parameters.model.named[curve], list(surrogate.points.T)
     curves = np.array([shape(NUMPY, places, own) + 0 * surrogate.curve for own in parameters.of(curve)])
-    assert isinstance(problem, MotionProblem | EquationErrorProblem)
-    parts = problem.runs if isinstance(problem, MotionProblem) else [block.points for block in problem.blocks]
     runs = []
     for at in dict.fromkeys(far_apart(curves, _MOST_RUNS)[0]):
-        alone = trusting(problem, [1.0 if part.recording == at else _FAINT for part in parts])
+        alone = problem.weighted([1.0 if own == at else _FAINT for own in problem.part_recordings])
         runs.append(
             _linearised(replace(solution, problem=alone), curve, replace(surrogate, curve=curves[at]))
         )
@@ -68,7 +60,7 @@ def surrogate_as_fitted(fit: Fit, curve: str) -> Surrogate:
     """Without any refit: a large network's own values stand in for the data."""
     if fit.solution is None:
         return _stand_in(fit.parameters, curve, fit.arguments[curve])[0]
-    return replace(surrogate_for(fit.solution, curve), count=independent(fit.solution.normal))
+    return replace(surrogate_for(fit.solution, curve), count=fit.solution.normal.effective_count)
 
 
 def _stand_in(parameters: Parameters, curve: str, seen: Array) -> tuple[Surrogate, np.ndarray]:
@@ -118,7 +110,7 @@ def _linearised(solution: Solution, curve: str, base: Surrogate) -> Surrogate | 
         rough = np.quantile(roots, 0.25) * (np.eye(len(smooth)) - smooth @ smooth.T)
         matrix, pull = smooth @ matrix @ smooth.T + rough, smooth @ pull
     # A trajectory is not linear in the curve, so a promise to remove nearly all misfit is not believed.
-    lasting = 0.0 if isinstance(problem, EquationErrorProblem) else _LASTING * normal.cost
+    lasting = 0.0 if problem.is_pointwise else _LASTING * normal.cost
     return replace(
         base,
         matrix=matrix,
@@ -154,17 +146,9 @@ def _by_sample(solution: Solution, curve: str, rows: np.ndarray, base: Surrogate
     )
 
 
-def independent(normal: NormalEquations) -> float:
-    """Misfit rings at the system's own frequencies, so it is counted by its whole autocorrelation."""
-    echoes = autocovariance(normal.stacked)
-    correlation = echoes[1:] / max(echoes[0], 1e-300)
-    plain = correlation[np.abs(correlation) > 3 / np.sqrt(len(echoes))]
-    return min(normal.effective_count, max(normal.count / (1 + 2 * float(plain @ plain)), _WORTH))
-
-
 def _hoped_for(normal: NormalEquations) -> float:
     """The count to search with: the right formula may leave plain noise where this curve does not."""
-    return max(independent(normal), min(normal.count, 400))
+    return max(normal.effective_count, min(normal.count, 400))
 
 
 def signal(solution: Solution) -> float:

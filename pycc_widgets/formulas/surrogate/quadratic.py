@@ -5,10 +5,8 @@ from functools import cached_property
 
 import numpy as np
 
+from ...fitting import RESOLUTION
 from ..algebra.template import Array
-
-# Differences below this share of the signal are rounding and integration error.
-RESOLUTION = 1e-4
 
 
 @dataclass(frozen=True)

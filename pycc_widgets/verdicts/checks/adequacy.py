@@ -6,16 +6,17 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ...fitting import FLOOR
+from ...fitting import RESOLUTION
 from ...model.system import System
 from ..assessment import NEVER, Assessment
-from ..reference import Reference, is_direct
+from ..reference import Reference
 from ..verdict import Verdict, chance, percent
-from ..weighting import weights_used
 from .missing_terms import Finding, culprit, findings
-from .residuals import CLOSE, ResidualSummary, residual_summaries
+from .residuals import ResidualSummary, residual_summaries
 
 _FAILS = 0.01
+# On data without noise, a residual below this share of the signal is the inputs' interpolation.
+_CLOSE = 1e-3
 _FEWEST_SPARE = 10
 
 
@@ -60,22 +61,22 @@ def _verdict(
     assessment: Assessment, reference: Reference, channels: list[ResidualSummary], worst: ResidualSummary
 ) -> Verdict:
     share, solution = max(channel.scatter / channel.spread for channel in channels), reference.solution
-    is_exact = solution.problem.method == "derivative" and bool(solution.problem.setup.system.states)
+    is_exact = not solution.problem.fits_measurements
     if (
-        share < 2 * FLOOR
-        or (share < CLOSE and reference.is_noiseless)
-        or (is_exact and is_direct(assessment.fit))
+        share < 2 * RESOLUTION
+        or (share < _CLOSE and reference.noise.is_exact)
+        or (is_exact and assessment.fit.is_direct)
     ):
         return Verdict("pass", f"{worst.words}: exact, to the precision of the sampling.")
     direct = assessment.direct()
     if direct is not assessment.fit:
         ratio = np.sqrt(np.mean([(c.scatter / c.spread) ** 2 for c in channels])) / direct.misfit
-        if ratio > 1.1 + 10 / sum(channel.count for channel in channels):
+        if ratio > 1.1 + 10 / sum(channel.sensor.count for channel in channels):
             reason = (
                 f"{worst.words} when the model is simulated, {ratio:.2g} times what a trajectory fit leaves."
             )
             return Verdict("fail", reason, "Train with method='auto' and ordinary curves.")
-    slow = [c for c in channels if c.wanders and c.lasting > max(4, 0.5 * _rows_a_pace(assessment))]
+    slow = [channel for channel in channels if channel.is_systematic]
     found, system = [] if is_exact else findings(reference), direct.setup.system
     assert direct.solution is not None
     if slow and found and (best := culprit(direct.solution, direct.arguments)):
@@ -92,12 +93,12 @@ def _verdict(
     if slow:
         reason = (
             f"{slow[0].words}, but its noise is only about {slow[0].noise:.2g}: the rest wanders over some "
-            f"{slow[0].lasting:.0f} samples, and no one variable explains it."
+            f"{slow[0].sensor.correlation_length:.0f} samples, and no one variable explains it."
         )
         return Verdict(
             "fail", reason, "Look for a hidden state, a delay, a drift or a force that was not recorded."
         )
-    spare = solution.normal.count - weights_used(solution)
+    spare = solution.normal.count - solution.parameter_count
     if spare < _FEWEST_SPARE:
         reason = f"{worst.words}, but with {max(spare, 0)} sample(s) to spare, noise and misfit look alike."
         return Verdict("undecided", reason, "Record more samples, or give known errors as sigma=.")
@@ -105,7 +106,9 @@ def _verdict(
         reason = f"{worst.words}, so the model explains next to nothing."
         return Verdict("undecided", reason, "Check the columns, or give starting guesses such as 'k ~ 3'.")
     kind = (
-        f"noise correlated over about {worst.lasting:.0f} samples" if worst.lasting > 1.5 else "white noise"
+        f"noise correlated over about {worst.sensor.correlation_length:.0f} samples"
+        if worst.sensor.correlation_length > 1.5
+        else "white noise"
     )
     return Verdict(
         "pass",
@@ -135,13 +138,3 @@ def _missing(best: Finding, worst: ResidualSummary, system: System, evidence: st
         )
     names = (gap.variable, gap.factor) if gap.factor else (gap.variable,)
     return Verdict("fail", f"{worst.words}{noise}. {what}{where} ({evidence}).", advice, names=names)
-
-
-def _rows_a_pace(assessment: Assessment) -> float:
-    setup = assessment.fit.setup
-    runs = setup.runs
-    return (
-        setup.time_scale
-        * sum(len(run.rows) for run in runs)
-        / (sum(np.ptp(run.times) for run in runs) or 1.0)
-    )

@@ -1,13 +1,13 @@
 """The invariance check: do the runs, or the halves of a single one, agree on the curves and scalars?"""
 
 import threading
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 from scipy.special import fdtrc
 
 from ...errors import FitError
-from ...fitting import solution_at
+from ...fitting import in_parts, transferred
 from ..assessment import Assessment
 from ..hypothesis_tests.comparison import BLIND
 from ..hypothesis_tests.f_test import evidence
@@ -15,7 +15,7 @@ from ..reference import Reference, optimised, reference_of
 from ..uncertainty.functionals import Functionals, rms, typical
 from ..uncertainty.posterior import UNDETERMINED, narrowed, prior_of, root_of
 from ..verdict import Verdict, chance, listed, percent
-from .partition import Part, in_parts, parts_of, pieces_of
+from .partition import Part, parts_of, pieces_of
 
 # Where the model misses the data anyway, parts that differ by less than this agree.
 _SLIGHT = 0.02
@@ -54,9 +54,8 @@ def invariance(assessment: Assessment, stop: threading.Event) -> tuple[Verdict, 
     if together is None or apart is None:
         raise FitError("The parts cannot be simulated separately.")
     apart = optimised(apart, stop, 10)
-    reference = reference_of(apart, stop)
-    problem = replace(reference.solution.problem, setup=together.problem.setup)
-    together = solution_at(problem, together.parameters, together.space)
+    reference = reference_of(apart, stop, is_changed=True)
+    together = transferred(together, reference.solution)
     together = together and optimised(together, stop, 8)
     parts = parts_of(reference, labels)
     differences, freed = _differences(reference, parts, shared)
@@ -68,7 +67,7 @@ def _differences(
     reference: Reference, parts: list[Part], names: list[str]
 ) -> tuple[list[_Difference], float]:
     """Each name's own Wald test, and how many weights the parts have of their own."""
-    solution, weighting = reference.solution, reference.weighting
+    solution = reference.solution
     functionals = Functionals(
         solution.parameters, solution.space, {}, reference.arguments, solution.problem.setup.sizes
     )
@@ -88,7 +87,7 @@ def _differences(
         is_tested = (errors > 1e-7 * errors.max(initial=0)) & (errors < UNDETERMINED * size * count**0.5)
         deviance = float(np.sum((gaps @ mixes[:, is_tested] / errors[is_tested]) ** 2))
         tested = int(is_tested.sum())
-        p = fdtrc(tested, weighting.freedom, deviance / tested) if tested else 1.0
+        p = fdtrc(tested, reference.noise.degrees_of_freedom, deviance / tested) if tested else 1.0
         # The two best known parts set how small a difference could show.
         unseen = 2 * np.hypot(*np.sort(np.median(np.linalg.norm(effects, axis=2), axis=1))[:2]) / size
         gap = np.ptp(values - values.mean(axis=1, keepdims=True) * (is_anchored and count > 1), axis=0)
@@ -133,7 +132,7 @@ def _verdict(
     gain = (
         f"Fitted apart, the residual goes from {percent(misfits[1])} to {percent(misfits[0])} ({chance(p)})."
     )
-    wanders = any(len(colour.stages) > 1 for colour in reference.weighting.colours)
+    wanders = bool(reference.noise.systematic) or reference.noise.is_exact
     if p < _FAILS and not (wanders and worst.effect < _SLIGHT):
         advice = f"Assume '{worst.name} varies by run', or look for a term that the skeleton lacks."
         advice = (

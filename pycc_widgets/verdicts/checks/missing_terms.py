@@ -7,7 +7,7 @@ from itertools import islice, permutations
 import numpy as np
 from scipy.special import fdtrc
 
-from ...fitting import EquationErrorProblem, Parameters, Problem, ShootingProblem, Solution, solution_at
+from ...fitting import Parameters, Problem, Solution, solution_at
 from ...model.expression import Binary, Call, Name, Node, Number, names
 from ...model.families import Expansion
 from ...model.model import joined
@@ -20,7 +20,6 @@ from ...simulation.integrator import known_along
 from ..reference import Reference
 from ..uncertainty.functionals import Functionals
 from ..uncertainty.posterior import narrowed, prior_of, root_of
-from ..weighting import weights_used
 
 _NODES, _MOST_PRODUCTS = 9, 24
 # In choosing what to blame for a misfit, it counts as this many samples.
@@ -68,7 +67,7 @@ def _widened(solution: Solution, gaps: list[Gap]) -> tuple[Problem, Parameters]:
     """With a curve that is zero in each gap. A lag is probed by what the input was a moment before."""
     problem, model = solution.problem, solution.parameters.model
     system, nodes = model.system, list(model.system.expressions)
-    keys, shapes = [entry.key for entry in system.inputs], []
+    shapes = []
     lagged = list(dict.fromkeys(gap.variable for gap in gaps if gap.is_lag))
     for at, gap in enumerate(gaps):
         argument: Node = _name(gap.variable, system)
@@ -82,21 +81,12 @@ def _widened(solution: Solution, gaps: list[Gap]) -> tuple[Problem, Parameters]:
     count = len(system.dynamics)
     outputs = tuple((name, node) for (name, _), node in zip(system.outputs, nodes[count:], strict=False))
     system = replace(system, dynamics=tuple(nodes[:count]), outputs=outputs)
-    if isinstance(problem, ShootingProblem):
+    if lagged:
         step = float(np.median(np.concatenate([np.diff(run.times) for run in problem.runs])))
         lag = Number(step * max(round(0.05 * problem.setup.time_scale / step), 1) if step else 0.0)
-        system = replace(
-            system, inputs=(*system.inputs, *(Input(f"{key} before", key, lag) for key in lagged))
-        )
-        runs = []
-        for run in problem.runs:
-            signals = (*run.experiment.inputs, *(run.experiment.inputs[keys.index(key)] for key in lagged))
-            runs.append(replace(run, experiment=replace(run.experiment, inputs=signals)))
-        problem = replace(problem, runs=tuple(runs))
-    else:
-        assert isinstance(problem, EquationErrorProblem)
-        problem = replace(problem, relations=system.relations(problem.setup.channels))
-    return problem, replace(
+        delayed = (Input(f"{key} before", key, lag) for key in lagged)
+        system = replace(system, inputs=(*system.inputs, *delayed))
+    return problem.with_system(system), replace(
         solution.parameters, model=replace(model, system=system, shapes=(*model.shapes, *shapes))
     )
 
@@ -133,15 +123,12 @@ def _families(grid: np.ndarray, gap: Gap) -> Iterator[np.ndarray]:
 
 def findings(reference: Reference) -> list[Finding]:
     """Weighted by the noise, so that each has its true chance. The most convincing come first."""
-    weighting = reference.weighting
-    return _findings(reference.solution, reference.arguments, 1.0, weighting.freedom)
+    return _findings(reference.solution, reference.arguments, 1.0, reference.noise.degrees_of_freedom)
 
 
 def culprit(solution: Solution, arguments: Mapping[str, np.ndarray]) -> Finding | None:
     """What would remove most of a plain misfit, which a filter would take for noise and discount."""
-    problem = solution.problem
-    problem = replace(problem, colours=()) if isinstance(problem, ShootingProblem) else problem
-    plain = solution_at(problem, solution.parameters, solution.space)
+    plain = solution_at(solution.problem.unfiltered(), solution.parameters, solution.space)
     found = _findings(plain, arguments, plain.normal.cost / _WORTH, _WORTH) if plain else []
     return found[0] if found and found[0].share > 0.5 else None
 
@@ -161,7 +148,7 @@ def _findings(
     fitted = root[:, :-1] @ narrowed(root, prior_of(solution, functionals))
     left = root - fitted @ (fitted.T @ root)
     found, total = [], max(float(left[:, -1] @ left[:, -1]), 1e-300)
-    spare = (normal.count - weights_used(solution)) * min(total / normal.count, 1)
+    spare = (normal.count - solution.parameter_count) * min(total / normal.count, 1)
     for gap, (name, grid) in zip(gaps, grids.items(), strict=True):
         for terms in _families(grid, gap):
             columns = functionals.columns[name]

@@ -1,18 +1,14 @@
 """A fit cut into parts, its runs or the halves of a single run, each of which may have weights of its own."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass
 
 import numpy as np
 
 from ...fitting import (
-    EquationErrorProblem,
     Parameters,
     Run,
-    ShootingProblem,
     Solution,
-    fitted_paths,
-    solution_at,
 )
 from ...model.model import joined
 from ...simulation.integrator import curve_arguments
@@ -31,7 +27,7 @@ class Part:
 def pieces_of(solution: Solution) -> tuple[list[str], list[tuple[int, np.ndarray, int]]]:
     """The parts' labels, and each stretch of a run: the run's index, its rows and its part."""
     problem, recordings = solution.problem, solution.problem.setup.recordings
-    runs = problem.runs if isinstance(problem, ShootingProblem) else problem.setup.runs
+    runs = problem.runs
     if len(recordings) > 1:
         names = [recording.name for recording in recordings]
         labels = [name if names.count(name) == 1 else f"run {at + 1}" for at, name in enumerate(names)]
@@ -50,47 +46,6 @@ def _activity(run: Run) -> np.ndarray:
     values = np.where(run.sample_weights > 0, run.measured, np.nan)[:, run.sample_weights.any(axis=0)]
     away = np.nan_to_num(np.abs(values - np.nanmedian(values, axis=0)) / (np.nanstd(values, axis=0) + 1e-300))
     return away.mean(axis=1) + 0.1 * run.sample_weights.any(axis=1)
-
-
-def in_parts(
-    solution: Solution, pieces: list[tuple[int, np.ndarray, int]], count: int, varying: Sequence[str]
-) -> Solution | None:
-    """With each part as a recording of its own, and these names free to differ between them."""
-    problem, setup, model = solution.problem, solution.problem.setup, solution.parameters.model
-    source = problem.runs if isinstance(problem, ShootingProblem) else setup.runs
-    runs = tuple(replace(source[at].take(rows), recording=part) for at, rows, part in pieces)
-    recordings = setup.recordings * (count // len(setup.recordings))
-    # An empty name keeps a set of weights for each part even while they share everything.
-    assumed = replace(setup.assumed, varying=setup.assumed.varying | {"", *varying})
-    observations = replace(setup.observations, recordings=recordings, runs=runs)
-    weights = np.array([solution.parameters.for_recording(at) for at in range(count)])
-    if isinstance(problem, ShootingProblem):
-        paths = [path for _, path in fitted_paths(problem, solution.parameters)]
-        cuts = tuple(
-            np.flatnonzero(np.isin(rows, [rows[0], *problem.cuts[at]])[:-3])
-            if len(rows) > 3
-            else np.zeros(1, int)
-            for at, rows, _ in pieces
-        )
-        nodes = np.concatenate(
-            [paths[at][rows[own]] for (at, rows, _), own in zip(pieces, cuts, strict=True)]
-        )
-        setup = replace(setup, assumed=assumed, observations=observations)
-        return solution_at(
-            replace(problem, setup=setup, runs=runs, cuts=cuts), Parameters(model, weights, nodes)
-        )
-    estimates = tuple(
-        replace(
-            setup.estimates[at],
-            series={key: values[rows] for key, values in setup.estimates[at].series.items()},
-        )
-        for at, rows, _ in pieces
-    )
-    setup = replace(setup, assumed=assumed, observations=observations, estimates=estimates)
-    pointwise = EquationErrorProblem.of(setup, Parameters(model, weights))
-    return solution_at(
-        replace(pointwise, spread=problem.spread, noise=problem.noise), Parameters(model, weights)
-    )
 
 
 def parts_of(reference: Reference, labels: list[str]) -> list[Part]:

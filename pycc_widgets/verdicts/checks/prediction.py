@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ...fitting import colour_of
+from ...fitting import fit_autoregression
 from ..assessment import Assessment
 from ..uncertainty.functionals import rms
 from ..verdict import Verdict, judged, listed, percent
@@ -60,10 +60,10 @@ def _of_signal(assessment: Assessment, forecast: Forecast, key: str, stop: threa
         if rows < len(misses) and np.isfinite(misses[:rows]).any():
             misses, bands, error = misses[:rows], bands[:rows], float(np.sqrt(np.nanmean(misses[:rows] ** 2)))
             stretch = f" for {rows:,} rows, after which small errors have grown too far,"
-    own, gain = colour_of(misses, spread), trained.gains.get(key, 1.0)
+    own, gain = fit_autoregression(misses), trained.gains.get(key, 1.0)
     # Its own noise may be larger than the training data's, and about as correlated.
     noise = max(
-        min(own.scatter, own.novelty * gain * (1.2 if len(own.stages) == 1 else 1)),
+        min(own.scatter, own.innovation * gain * (1.2 if len(own.reflections) == 1 else 1)),
         trained.noises.get(key, 0.0),
     )
     luck = 1.05 + 3 * gain * np.sqrt(2 / max(np.isfinite(misses).sum(), 1))

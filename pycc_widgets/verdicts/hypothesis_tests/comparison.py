@@ -96,7 +96,7 @@ def _weighed(free: Assessment, constrained: Assessment, stop: threading.Event) -
         return Evidence(1.0, (free.direct(stop).misfit, own.misfit)), change
     found, before = f_test(reference, own, change.names, stop), free.direct(stop).misfit
     if found.p >= FAILS and (richer := enriched(reference, own, change.names, stop)) is not None:
-        again = f_test(reference_of(richer, stop), own, change.names, stop)
+        again = f_test(reference_of(richer, stop, is_changed=True), own, change.names, stop)
         if again.p < found.p:
             found, before = again, min(before, richer.misfit)
             change = departure(assess(fit_of(richer, Budget(1, 1))), constrained, stop)

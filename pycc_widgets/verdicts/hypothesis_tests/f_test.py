@@ -9,10 +9,20 @@ from operator import add
 import numpy as np
 from scipy.special import fdtrc
 
-from ...fitting import FLOOR, Parameters, Solution, allows, complexity, edited, solution_at
+from ...fitting import (
+    RESOLUTION,
+    Parameters,
+    Solution,
+    allows,
+    complexity,
+    edited,
+    parameter_penalty,
+    solution_at,
+    transferred,
+)
 from ...model.families import Expansion
 from ...model.terms import Power
-from ..reference import Reference, moved, optimised
+from ..reference import Reference, optimised
 from ..score import weights_spent
 
 FAILS, DOUBTFUL = 0.025, 0.05
@@ -36,35 +46,35 @@ def evidence(
     free: Reference, constrained: Solution | None, freed: float, tries: float = 1, penalty: float = 0
 ) -> Evidence:
     """`constrained` is under the free fit's weighting, with `freed` fewer weights."""
-    weighting, own = free.weighting, free.solution
+    own = free.solution
     if constrained is None:
         return Evidence(0.0, (own.misfit, np.inf))
     misfits = own.misfit, constrained.misfit
     deviance = constrained.normal.cost - own.normal.cost + penalty
-    if free.is_noiseless:
-        ratio = (misfits[1] ** 2 + FLOOR**2) / (misfits[0] ** 2 + FLOOR**2)
+    if free.noise.is_exact:
+        ratio = (misfits[1] ** 2 + RESOLUTION**2) / (misfits[0] ** 2 + RESOLUTION**2)
         deviance, freed = min(deviance, _SYSTEMATIC * np.log(ratio)), 1
     freed = max(freed, 1)
-    p = fdtrc(freed, weighting.freedom, max(deviance, 0) / freed)
+    p = fdtrc(freed, free.noise.degrees_of_freedom, max(deviance, 0) / freed)
     return Evidence(float(1 - (1 - p) ** tries if p > 1e-9 else p * tries), misfits)
 
 
 def f_test(free: Reference, own: Solution, subjects: tuple[str, ...], stop: threading.Event) -> Evidence:
-    shapes, price = free.solution.parameters.model.named, np.log(free.solution.normal.count)
+    shapes, penalty = free.solution.parameters.model.named, parameter_penalty(free.solution.normal.count)
     tries = _TRIES if any(shapes[name].record.grows for name in subjects if name in shapes) else 1
 
     def merit(solution: Solution) -> float:
-        return solution.normal.cost + price * weights_spent(solution)
+        return solution.normal.cost + penalty * weights_spent(solution)
 
     def judged(best: Solution | None) -> Evidence:
         freed = weights_spent(free.solution) - weights_spent(best or own)
         # Terms that were grown only to make up for the hypothesis count against it.
         grown = [complexity(one.problem.setup, one.parameters) for one in (best or own, free.solution)]
-        return evidence(free, best, freed, tries, price * max(min(grown[0] - grown[1], -freed), 0))
+        return evidence(free, best, freed, tries, penalty * max(min(grown[0] - grown[1], -freed), 0))
 
     best = None
     for parameters in _rivals(free.solution.parameters, own.parameters, subjects):
-        if (start := moved(own, free.solution, parameters)) is not None:
+        if (start := transferred(own, free.solution, parameters)) is not None:
             best = min(filter(None, (best, optimised(start, stop))), key=merit)
         if judged(best).p > DOUBTFUL:
             break

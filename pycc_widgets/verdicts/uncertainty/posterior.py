@@ -52,7 +52,7 @@ def root_of(normal: NormalEquations) -> np.ndarray:
     scales = np.sqrt(np.diag(normal.gram)) + 1e-150
     values, vectors = np.linalg.eigh(normal.reduced(0.0)[0] / np.outer(scales, scales))
     is_real = values > 1e-12 * values[-1]
-    return (vectors[:, is_real] * np.sqrt(values[is_real])).T * scales
+    return (vectors[:, is_real] * np.sqrt(values[is_real])).T * scales * (np.diag(normal.gram) > 0)
 
 
 def narrowed(root: np.ndarray, prior: np.ndarray) -> np.ndarray:

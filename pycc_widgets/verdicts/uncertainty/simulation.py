@@ -5,12 +5,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ...fitting import FLOOR, Basis, Fit, Parameters, Points, Run, correlated, perturbations_along, torch
+from ...fitting import RESOLUTION, Basis, Fit, Parameters, Points, Run, correlated, perturbations_along, torch
 from ...simulation.compiling import compile_model
 from ...simulation.integrator import Accuracy, Experiment, Integrator, delays, known_along
 from ...simulation.solving import SPARE_STEPS, free_run
 from ..assessment import Assessment
-from ..weighting import channels_of
 from .bands import Errors, margins, remoteness
 from .functionals import Functionals, of_run
 
@@ -138,14 +137,12 @@ def _start(
     """How an estimated start follows the model's errors and the noise, and the reference's own start."""
     setup, reference = assessment.fit.setup, assessment.reference()
     signals, n = setup.system.signals, own.shape[2]
-    colours = dict(zip(channels_of(reference.solution.problem), reference.weighting.colours, strict=True))
+    series = {sensor.signal: sensor.series for sensor in reference.noise.sensors}
     count = min(len(course.opening), len(own))
     is_seen = np.isfinite(course.opening[:count] + path[:count])
     # A signal that training never saw is taken to be as noisy, for its size, as those that it did.
-    share = max(reference.solution.misfit, FLOOR)
-    noise = np.array(
-        [colours[key].scatter if key in colours else share * setup.sizes[key] for key in signals]
-    )
+    share = max(reference.solution.misfit, RESOLUTION)
+    noise = np.array([series[key].scatter if key in series else share * setup.sizes[key] for key in signals])
     is_free = [setup.assumed.starts.get(key) != course.values[0, at] for at, key in enumerate(signals[:n])]
     prior = setup.state_spreads * is_free
     table = (own[:count] * prior / noise[:, None])[is_seen]
@@ -154,8 +151,8 @@ def _start(
     gains[:, is_seen] = prior[:, None] * inverse @ table.T
     covariance = np.outer(prior, prior) * (inverse @ inverse)
     for at, key in enumerate(signals):
-        stages = colours[key].stages if key in colours else ()
-        covariance += gains[..., at] @ correlated(gains[..., at].T, stages)
+        reflections = series[key].reflections if key in series else ()
+        covariance += gains[..., at] @ correlated(gains[..., at].T, reflections)
     start = -np.tensordot(gains / noise, effects[:count], 2)
     values, vectors = np.linalg.eigh(covariance)
     start[:, -n:] = vectors * np.sqrt(values.clip(min=0))

@@ -51,6 +51,7 @@ class PinnProblem(MotionProblem):
     """
 
     method, stage = "pinn", "physics-informed fit"
+    can_whiten = False
     layouts: tuple[Layout, ...]
     sizes: np.ndarray
     horizon: float
@@ -123,10 +124,10 @@ class PinnProblem(MotionProblem):
         means = data, equations, (stated or start) / self.start_weight**2
         return dict(zip(PARTS, np.sqrt(means).tolist(), strict=True))
 
-    def linearise(
-        self, parameters: Parameters, space: ParameterSpace, grids: Grids | None = None
+    def _linearise(
+        self, parameters: Parameters, space: ParameterSpace, grids: Grids
     ) -> NormalEquations | None:
-        grids, nodes = grids or {}, torch.from_numpy(parameters.nodes.ravel())
+        nodes = torch.from_numpy(parameters.nodes.ravel())
         keys, width = self.layouts[0].keys, space.size + sum(map(len, grids.values())) + 1
         total, squares = BandedSum(len(nodes), self.layouts[0].reach, width), dict.fromkeys(PARTS, 0.0)
         residuals = [np.full(run.measured.shape, np.nan) for run in self.runs]

@@ -1,0 +1,183 @@
+"""The Kalman filter of a fit's linearised dynamics, and the covariance that a random force adds in a step."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numba import njit
+
+# A stiffer state has settled long before the step ends.
+_MOST_DOUBLINGS = 24
+
+
+@dataclass(frozen=True, eq=False)
+class StateSpace:
+    """A model linearised along a path, with all runs end to end and each state in units of its spread.
+
+    With x the deviation from the path, b a change of the p parameters followed by 1, and w and v noise:
+
+        residual[k] = observations[k] @ x[k] + errors[k] @ b + v[k]
+        x[k + 1] = transitions[k] @ x[k] + drifts[k] @ b + w[k]
+
+    v has standard deviations in inverse proportion to `weights` (rows, channels); 0 marks a blank.
+    A run starts at each row where `priors` (rows, variables) is finite, with those variances.
+    `jacobians` are those of the rates, and `steps` (rows,) the times to the next rows.
+    """
+
+    transitions: np.ndarray
+    drifts: np.ndarray
+    observations: np.ndarray
+    errors: np.ndarray
+    weights: np.ndarray
+    priors: np.ndarray
+    jacobians: np.ndarray
+    steps: np.ndarray
+
+
+@dataclass(frozen=True, eq=False)
+class Filtered:
+    """`table` (rows, channels, p + 1) holds the innovations over their standard deviations, like `errors`.
+
+    `mixing` (rows, channels, channels) makes those from a row's prediction errors, and `gains`
+    (rows, variables, channels) makes the correction of the state.
+    """
+
+    table: np.ndarray
+    mixing: np.ndarray
+    gains: np.ndarray
+
+
+def kalman_filter(model: StateSpace, sensors: np.ndarray, process: np.ndarray) -> Filtered:
+    """`sensors` (channels,) are the variances at unit weight, and `process` (rows, n, n) those of w."""
+    (rows, channels, columns), n = model.errors.shape, model.transitions.shape[1]
+    found = Filtered(
+        np.zeros((rows, channels, columns)),
+        np.zeros((rows, channels, channels)),
+        np.zeros((rows, n, channels)),
+    )
+    arrays = (model.transitions, model.drifts, model.observations, model.errors, model.weights, model.priors)
+    work = (
+        np.zeros((2, n, n)),
+        np.zeros((2, n, columns + channels)),
+        np.zeros((3, max(n, columns + channels))),
+    )
+    arguments: tuple[np.ndarray, ...] = (
+        *map(np.ascontiguousarray, (*arrays, sensors, process)),
+        *work,
+        found.table,
+        found.mixing,
+        found.gains,
+    )
+    _filter(*arguments)
+    return found
+
+
+@njit(cache=True, nogil=True, error_model="numpy", fastmath={"contract"})
+def _filter(
+    transitions: np.ndarray,
+    drifts: np.ndarray,
+    observations: np.ndarray,
+    errors: np.ndarray,
+    weights: np.ndarray,
+    priors: np.ndarray,
+    sensors: np.ndarray,
+    process: np.ndarray,
+    covariances: np.ndarray,
+    means: np.ndarray,
+    vectors: np.ndarray,
+    table: np.ndarray,
+    mixing: np.ndarray,
+    gains: np.ndarray,
+) -> None:
+    """Channels are taken in turn, so no matrix is inverted. The mean has a column for each column of b, and
+    then one for each of the present row's prediction errors.
+    """
+    rows, channels, columns = errors.shape
+    n, width = transitions.shape[1], columns + channels
+    for k in range(rows):
+        if priors[k, 0] == priors[k, 0]:
+            for i in range(n):
+                for j in range(n):
+                    covariances[0, i, j] = priors[k, i] if i == j else 0.0
+                for q in range(columns):
+                    means[0, i, q] = 0.0
+        for i in range(n):
+            for q in range(columns, width):
+                means[0, i, q] = 0.0
+        for c in range(channels):
+            if weights[k, c] == 0:
+                continue
+            noise = sensors[c] / weights[k, c] ** 2
+            variance = 0.0
+            for i in range(n):
+                total = 0.0
+                for j in range(n):
+                    total += covariances[0, i, j] * observations[k, c, j]
+                vectors[0, i] = total
+                variance += observations[k, c, i] * total
+            variance = max(variance, 0.0) + noise
+            root = variance**-0.5
+            for q in range(width):
+                total = errors[k, c, q] if q < columns else 1.0 * (q - columns == c)
+                for j in range(n):
+                    total += observations[k, c, j] * means[0, j, q]
+                for i in range(n):
+                    means[0, i, q] -= vectors[0, i] / variance * total
+                if q < columns:
+                    table[k, c, q] = total * root
+                else:
+                    mixing[k, c, q - columns] = total * root
+            # Joseph's form keeps the covariance positive when a sample is far more precise than the state.
+            for i in range(n):
+                total = 0.0
+                for j in range(n):
+                    covariances[0, i, j] -= vectors[0, i] * vectors[0, j] / variance
+                    total += covariances[0, i, j] * observations[k, c, j]
+                for j in range(n):
+                    covariances[0, i, j] += (
+                        (noise * vectors[0, i] / variance - total) * vectors[0, j] / variance
+                    )
+        for i in range(n):
+            for c in range(channels):
+                gains[k, i, c] = means[0, i, columns + c]
+            for q in range(columns):
+                means[1, i, q] = drifts[k, i, q]
+            for q in range(n):
+                covariances[1, i, q] = 0.0
+            for j in range(n):
+                factor = transitions[k, i, j]
+                for q in range(columns):
+                    means[1, i, q] += factor * means[0, j, q]
+                for q in range(n):
+                    covariances[1, i, q] += factor * covariances[0, j, q]
+        for i in range(n):
+            for q in range(columns):
+                means[0, i, q] = means[1, i, q]
+            for j in range(i + 1):
+                total = process[k, i, j]
+                for q in range(n):
+                    total += covariances[1, i, q] * transitions[k, j, q]
+                covariances[0, i, j] = covariances[0, j, i] = total
+
+
+def force_covariance(jacobians: np.ndarray, steps: np.ndarray, intensities: np.ndarray) -> np.ndarray:
+    """(rows, n, n): the integral of `exp(A s) diag(intensities) exp(A s)ᵀ` over each step, A its Jacobian.
+
+    A short step is expanded in series, and then doubled.
+    """
+    scaled, identity = np.nan_to_num(jacobians) * steps[:, None, None], np.eye(len(intensities))
+    doublings = int(
+        np.clip(np.ceil(np.log2(4 * np.abs(scaled).sum(axis=2).max() + 1e-9)), 0, _MOST_DOUBLINGS)
+    )
+    short = np.clip(scaled / 2**doublings, -0.25, 0.25)
+    mean = identity + short @ (identity + short @ (identity + short / 4) / 3) / 2
+    change = short @ mean
+    found = (mean * intensities) @ mean.transpose(0, 2, 1) + (change * intensities / 12) @ change.transpose(
+        0, 2, 1
+    )
+    transition = identity + change
+    for _ in range(doublings):
+        found = (found + transition @ found @ transition.transpose(0, 2, 1)) / 2
+        # An instability cannot last for long in a path that stays finite.
+        transition = transition @ transition
+        transition /= np.maximum(np.abs(transition).max(axis=(1, 2), keepdims=True) / 1e3, 1)
+    return np.minimum(np.maximum(found, -1e12), 1e12) * steps[:, None, None]

@@ -1,0 +1,72 @@
+"""The linear map that turns residuals into independent innovations of one variance.
+
+It is applied alike to the residuals and to every column of their Jacobian, so that least squares on the
+result maximises the likelihood. It is held fixed while an optimiser runs.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import zip_longest
+
+import numpy as np
+
+from .autoregression import gain, whiten
+
+
+def difference(table: np.ndarray, is_used: np.ndarray, segment: np.ndarray) -> None:
+    """Subtract in place from each used row of `table` the used row before it in its `segment` (rows,)."""
+    rows = np.flatnonzero(is_used)
+    follows = segment[rows[1:]] == segment[rows[:-1]]
+    table[rows[1:][follows]] -= table[rows[:-1][follows]]
+
+
+@dataclass(frozen=True, eq=False)
+class Whitening:
+    """Its steps, in order; any may be empty. Arrays come one a run.
+
+    The channels `cumulative` are differenced. Each sample is multiplied by its `factors` (rows, channels).
+    Under process noise, each row is multiplied by its `mixing` (rows, channels, channels), and the simulated
+    state is corrected by the Kalman `gains` (rows, variables, channels) times the residual. Last, each
+    channel is filtered by its `reflections`.
+    """
+
+    cumulative: tuple[int, ...] = ()
+    factors: tuple[np.ndarray, ...] = ()
+    mixing: tuple[np.ndarray, ...] = ()
+    gains: tuple[np.ndarray, ...] = ()
+    reflections: tuple[tuple[float, ...], ...] = ()
+
+    def apply(
+        self, table: np.ndarray, is_used: np.ndarray, run: int, rows: np.ndarray, segment: np.ndarray
+    ) -> None:
+        """In place, to `table` (rows, channels, columns) at these `rows` of a run."""
+        for channel in self.cumulative:
+            difference(table[:, channel], is_used[:, channel], segment)
+        if self.factors:
+            table *= self.factors[run][rows, :, None]
+        if self.mixing:
+            table[:] = self.mixing[run][rows] @ table
+        for channel, reflections in enumerate(self.reflections):
+            whiten(table[:, channel], is_used[:, channel], reflections)
+
+    @property
+    def is_identity(self) -> bool:
+        return not (self.cumulative or self.factors or self.mixing or any(self.reflections))
+
+    def filters_like(self, other: "Whitening") -> bool:
+        """Whether the autoregressions have about the same gains."""
+        pairs = zip_longest(self.reflections, other.reflections, fillvalue=())
+        return all(abs(np.log(gain(own) / gain(theirs))) < 0.16 for own, theirs in pairs)
+
+    def of_channel(self, at: int) -> "Whitening":
+        """For that channel alone, where nothing mixes them."""
+        factors = tuple(own[:, at, None] for own in self.factors)
+        return Whitening((0,) * (at in self.cumulative), factors, reflections=self.reflections[at : at + 1])
+
+    def take(self, pieces: Sequence[tuple[int, np.ndarray]]) -> "Whitening":
+        """For new runs, each some rows of an old one."""
+
+        def taken(arrays: tuple[np.ndarray, ...]) -> tuple[np.ndarray, ...]:
+            return tuple(arrays[run][rows] for run, rows in pieces) if arrays else ()
+
+        return replace(self, factors=taken(self.factors), mixing=taken(self.mixing), gains=taken(self.gains))

@@ -1,0 +1,271 @@
+"""The fit under process noise, by the prediction-error method with an extended Kalman filter.
+
+The sizes of the disturbances are chosen on a linearisation about the present path. The filter's gains then go
+into the integrator, and the parameters are fitted to its one-step predictions. The two alternate. Since the
+gains and the Jacobian depend on earlier samples alone, the estimating equations are unbiased.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+
+from ...model.noise import StatedNoise
+from ...simulation.signals import from_samples
+from ..estimators.multiple_shooting import LONGEST_SEGMENT, shooting_problem
+from ..estimators.state_space import Linearised, NotLinearisable
+from ..noise.autoregression import fit_autoregression, gain
+from ..noise.disturbances import Components, process_covariance, select_disturbances
+from ..noise.kalman import kalman_filter
+from ..noise.model import NoiseModel
+from ..noise.outliers import scatter_of
+from ..noise.residuals import Weighting
+from ..noise.sensors import infer_sensor_noise
+from ..noise.whitening import Whitening
+from ..prepare.observations import Run
+from ..prepare.smoothing import smooth
+from ..runtime import Budget
+from ..solvers.levenberg_marquardt import free_directions, levenberg_marquardt
+from ..solvers.problem import Solution, Steps, solution_at
+
+# An alternation ends after so many rounds, or when one changes the deviance by less than this.
+ROUNDS, SETTLED = 6, 0.5
+# Disturbances are sized on this many rows at most, and on fewer where the filter's n³ work a row is large.
+_ROWS, _FEWEST_ROWS, _FILTER_WORK = 4000, 200, 10**7
+_MOST_DIRECTIONS = 60
+# Innovations that their own past predicts with a larger gain are a misfit, which no random force explains.
+# The second is for a first linearisation, at parameters that are still to move.
+_WHITE, _NEARLY_WHITE = 1.15, 1.6
+# So are innovations whose root mean square is this many times what their median implies.
+_STEADY = 2.5
+# Past this misfit, the model was linearised too far from the data for its likelihood to mean much.
+_FAR = 0.3
+# The deviance that a linearisation may be off by.
+_LINEARISATION_ERROR = 10.0
+# Smoothing that raises the cost by more than this has blunted an input's steps.
+_SMOOTHING_LOSS = 1.1
+# Joins this firm keep the filter going from one segment to the next.
+_FIRM = 3000.0
+# However poorly a variance is known, intervals rest on this many degrees of freedom.
+_LEAST_FREEDOM = 6.0
+
+
+def marginal_criterion(solution: Solution) -> float:
+    """The noise model's criterion with the parameters and starts integrated out, by Laplace's method."""
+    problem, basis = shooting_problem(solution), _basis(solution)
+    gram = basis.T @ solution.normal.reduced()[0][:-1, :-1] @ basis
+    volume = np.sum(np.log1p(np.abs(np.linalg.eigvalsh(gram)))) + problem.log_volume_of_starts(
+        solution.normal
+    )
+    return problem.weighting.noise_model.criterion + float(volume)
+
+
+def _basis(solution: Solution) -> np.ndarray:
+    """Directions that keep the hypotheses, each as long as a parameter's prior standard deviation."""
+    space, vector = solution.space, solution.space.vector(solution.parameters)
+    return free_directions(space, vector, space.scales(vector))[:, :_MOST_DIRECTIONS]
+
+
+def disturbed_fit(
+    solution: Solution, sensors: Weighting, budget: Budget, to_beat: float
+) -> Steps[Solution | None]:
+    """None unless its marginal criterion is below `to_beat`, with white innovations if that is finite.
+
+    `sensors` gives the samples' variances and outliers.
+    """
+    found = yield from _alternated(solution, sensors, solution.problem.setup.assumed.noise, budget, to_beat)
+    if found is None or (
+        to_beat < np.inf and not (_is_random(found) and marginal_criterion(found) < to_beat)
+    ):
+        return None
+    return (yield from _with_smoothed_inputs(found, budget))
+
+
+def _is_random(solution: Solution) -> bool:
+    """Whether its innovations are white and steady. A misfit's are correlated, or come in bursts."""
+    innovations = np.concatenate(solution.normal.innovations)
+    sizes = np.sqrt(np.nanmean(innovations**2, axis=0)) / scatter_of(innovations)
+    gains = map(gain, solution.problem.whitening.reflections)
+    return bool(np.all(sizes < _STEADY)) and max(gains, default=1.0) < _WHITE
+
+
+def refitted_disturbed(solution: Solution, budget: Budget) -> Steps[Solution | None]:
+    """After a change of the model. None if no disturbance is left."""
+    sensors, stated = solution.problem.weighting, solution.problem.setup.assumed.noise
+    if (start := _with_inputs(solution, is_smoothed=False)) is None:
+        return None
+    found = yield from _alternated(start, sensors, stated, budget, np.inf)
+    return found and (yield from _with_smoothed_inputs(found, budget))
+
+
+def _with_smoothed_inputs(solution: Solution, budget: Budget) -> Steps[Solution]:
+    """Noise on a regressor biases its coefficient, so the last steps are taken with noisy inputs smoothed.
+
+    The filter stays as it is: smoothing leaves the slow part of the noise, which decides the errors.
+    """
+    start = _with_inputs(solution, is_smoothed=True)
+    if start is None or start is solution or start.normal.cost > _SMOOTHING_LOSS * solution.normal.cost:
+        return solution
+    return (yield from levenberg_marquardt(start, budget, 20, 0.1))
+
+
+def _with_inputs(solution: Solution, *, is_smoothed: bool) -> Solution | None:
+    """With the inputs that are noisy smoothed, or as they were sampled."""
+    problem, setup = solution.problem, solution.problem.setup
+    noisy = {one.names[0] for one in problem.weighting.noise_model.disturbances if one.kind == "input"}
+    if not noisy:
+        return solution
+    runs = []
+    for run in problem.runs:
+        signals, holds = list(run.experiment.inputs), setup.observations.input_records[run.recording].holds
+        for at, entry in enumerate(setup.system.inputs):
+            values = run.input_values[:, at]
+            if entry.name in noisy and (is_known := np.isfinite(values)).any():
+                values = (
+                    smooth(run.times, values, 1.0 * is_known, 0).derivatives[0] if is_smoothed else values
+                )
+                signals[at] = from_samples(
+                    run.times, values, holds[entry.name], shiftable=entry.delay is not None
+                )
+        runs.append(replace(run, experiment=replace(run.experiment, inputs=tuple(signals))))
+    return solution_at(replace(problem, runs=tuple(runs)), solution.parameters, solution.space)
+
+
+def _excerpt(runs: tuple[Run, ...], variables: int) -> tuple[int, ...]:
+    """How many of each run's first rows serve to size the disturbances."""
+    lengths = np.array([len(run.rows) for run in runs])
+    most = int(np.clip(_FILTER_WORK // variables**3, _FEWEST_ROWS, _ROWS))
+    each = np.minimum(lengths, np.maximum(most * lengths // lengths.sum(), _FEWEST_ROWS))
+    return tuple((each * (np.cumsum(each) - each < most)).tolist())
+
+
+def _alternated(
+    solution: Solution, sensors: Weighting, stated: StatedNoise, budget: Budget, to_beat: float
+) -> Steps[Solution | None]:
+    """It gives up early where the linearisation shows that it cannot get below `to_beat`."""
+    setup, described, factors = solution.problem.setup, sensors.noise_model.sensors, sensors.whitening.factors
+    weights = tuple(
+        run.sample_weights * (factors[at] if factors else 1) for at, run in enumerate(sensors.runs)
+    )
+    sizes = np.array([[sensor.series.scatter, sensor.series.innovation] for sensor in described]).T
+    lengths, before = _excerpt(sensors.runs, len(setup.system.variables)), np.inf
+    is_whole = sum(lengths) == sum(len(run.rows) for run in sensors.runs)
+    # Beside a misfit the parameters may have far to go, so only a fit shows what it can gain.
+    is_comparable = is_whole and not sensors.noise_model.systematic
+    limit = to_beat - sum(sensor.outlier_deviance for sensor in described) if is_comparable else np.inf
+    for count in range(ROUNDS):
+        linearised = Linearised(solution, weights, lengths, _basis(solution))
+        try:
+            found = select_disturbances(
+                linearised.model, list(linearised.candidates(stated)), sizes, setup.channel_spreads
+            )
+            is_judged = to_beat < np.inf and (solution.misfit < _FAR or count > 0)
+            if not (found.sources and np.isfinite(found.deviance)) or (
+                is_judged and _is_hopeless(found, limit)
+            ):
+                return None
+            start = _filtered(solution, sensors, weights, found)
+        except NotLinearisable:
+            return None
+        if start is None:
+            return None
+        solution = _described((yield from levenberg_marquardt(start, budget, 20, 0.1)), sensors, found)
+        if (
+            budget.spent
+            or abs(before - (before := solution.problem.weighting.noise_model.criterion)) < SETTLED
+        ):
+            break
+    return solution
+
+
+def _is_hopeless(found: Components, to_beat: float) -> bool:
+    series = (fit_autoregression(column[np.isfinite(column)]) for column in found.innovations.T)
+    return found.criterion > to_beat + _LINEARISATION_ERROR or any(
+        gain(one.reflections) > _NEARLY_WHITE for one in series
+    )
+
+
+def _filtered(
+    solution: Solution, sensors: Weighting, weights: tuple[np.ndarray, ...], found: Components
+) -> Solution | None:
+    """The solution with a Kalman filter for these variances in its integrator."""
+    problem, parameters = shooting_problem(solution), solution.parameters
+    lengths, spreads = tuple(len(run.rows) for run in problem.runs), problem.setup.state_spreads
+    whole = Linearised(solution, weights, lengths, np.zeros((solution.space.size, 0)))
+    sources = [whole.source(one, is_sized=True, is_stated=True) for one in found.disturbances]
+    with np.errstate(all="ignore"):
+        process = process_covariance(whole.model, sources, np.ones(len(sources)))
+        filtered = kalman_filter(whole.model, found.sensor_variances, process)
+    if not np.isfinite(filtered.gains).all():
+        return None
+    precisions, applied = np.diagonal(filtered.mixing, axis1=1, axis2=2), np.concatenate(weights)
+    scales = np.array([1 / np.median(column[column > 0]) for column in precisions.T])
+    # The mixing acts on residuals that have been weighted and scaled already.
+    mixing = filtered.mixing * (scales / np.where(applied > 0, applied, np.inf))[:, None, :]
+    mixings, gains = (
+        tuple(np.split(t, np.cumsum(lengths)[:-1])) for t in (mixing, filtered.gains * spreads[:, None])
+    )
+    cuts = tuple(np.arange(0, max(length - 3, 1), LONGEST_SEGMENT) for length in lengths)
+    nodes = [path[own, : len(spreads)] for path, own in zip(problem.paths(parameters), cuts, strict=True)]
+    pairs = zip(problem.runs, sensors.runs, strict=True)
+    runs = tuple(replace(run, sample_weights=weighted.sample_weights) for run, weighted in pairs)
+    whitening = Whitening(factors=sensors.whitening.factors, mixing=mixings, gains=gains)
+    problem = replace(problem, cuts=cuts, continuity=np.full(len(spreads), _FIRM))
+    problem = problem.under(Weighting(sensors.noise_model, runs, scales, whitening))
+    return solution_at(problem, replace(parameters, nodes=np.concatenate(nodes)), solution.space)
+
+
+def _described(solution: Solution, sensors: Weighting, found: Components) -> Solution:
+    """With the likelihood of its innovations, and a filter for any correlation that is left in them."""
+    problem, residuals = solution.problem, solution.residuals
+    innovations, factors = (
+        residuals.series(solution.normal.innovations) * problem.noise,
+        problem.whitening.factors,
+    )
+    weights = [
+        np.diagonal(mixing, axis1=1, axis2=2) * run.sample_weights * (factors[at] if factors else 1)
+        for at, (mixing, run) in enumerate(zip(problem.whitening.mixing, problem.runs, strict=True))
+    ]
+    channels, described = residuals.channels(problem.setup.assumed.noise), []
+    for channel, own, table, old, variance in zip(
+        channels,
+        np.nan_to_num(residuals.series(weights)).T,
+        innovations.T,
+        sensors.noise_model.sensors,
+        found.sensor_variances,
+        strict=True,
+    ):
+        errors = table / np.where(own > 0, own, np.nan)
+        channel = replace(
+            channel,
+            errors=errors,
+            predicted=0 * errors,
+            weights=own,
+            spread=0.0,
+            variance="even",
+            is_heavy_tailed=False,
+        )
+        new = infer_sensor_noise(channel).noise
+        described.append(
+            replace(
+                old,
+                series=new.series,
+                deviance=new.deviance + old.outlier_deviance,
+                penalty=old.penalty
+                + channel.penalty * (len(new.series.reflections) - len(old.series.reflections)),
+                scale=float(np.sqrt(variance)),
+                correlation_length=new.correlation_length,
+                is_systematic=new.is_systematic and gain(new.series.reflections) > _WHITE,
+            )
+        )
+    noise_model = NoiseModel.of(tuple(described))
+    noise_model = replace(
+        noise_model,
+        penalty=noise_model.penalty + found.penalty,
+        degrees_of_freedom=min(noise_model.degrees_of_freedom, max(found.degrees_of_freedom, _LEAST_FREEDOM)),
+        disturbances=found.disturbances,
+    )
+    whitening = replace(problem.whitening, reflections=tuple(s.series.reflections for s in described))
+    weighting = Weighting(noise_model, problem.runs, problem.noise, whitening)
+    if any(whitening.reflections):
+        return solution.under(weighting) or solution
+    return replace(solution, problem=replace(problem, noise_model=noise_model))

@@ -1,0 +1,209 @@
+"""Fitting the noise model and the parameters in turn, each with the other held, until both have settled."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from ...errors import FitError
+from ...model.noise import StatedNoise
+from ..estimators.multiple_shooting import ShootingProblem
+from ..noise.model import RESOLUTION, NoiseModel
+from ..noise.residuals import Weighting
+from ..noise.whitening import Whitening
+from ..runtime import Budget, run_to_end
+from ..selection.stepwise import grow, prune, reweighted, settle
+from ..solvers.levenberg_marquardt import levenberg_marquardt
+from ..solvers.problem import Solution, Steps, solution_at
+from .continuation import with_prefilter_below
+from .disturbed import ROUNDS, SETTLED, disturbed_fit, marginal_criterion, refitted_disturbed
+from .input_choices import choose_holds
+
+# Sensor noise that wanders like a misfit, or is as large as its signal, is improbable by this much deviance.
+_IMPROBABLE = 20.0
+# A rival fit must gain this much deviance to be another minimum, and not the same one better converged.
+_CLEAR_GAIN = 10.0
+
+
+def _weighting(solution: Solution, stated: StatedNoise | None = None) -> Weighting:
+    return solution.residuals.weighting(stated or solution.problem.setup.assumed.noise)
+
+
+def with_sample_weights(solution: Solution, budget: Budget) -> Steps[Solution]:
+    """For the search: the samples are weighted by the noise, and the search keeps its own prefilter."""
+    setup = solution.problem.setup
+    stated = setup.assumed.noise
+    if not solution.problem.can_whiten:
+        stated = replace(stated, variance=dict.fromkeys(setup.channels, "even"))
+    for _ in range(3):
+        weighting, old = (
+            solution.residuals.weighting(stated, is_graded=solution.problem.can_whiten),
+            solution.problem,
+        )
+        whitening = replace(weighting.whitening, reflections=old.whitening.reflections)
+        new = replace(old, runs=weighting.runs, whitening=whitening, noise_model=None)
+        if budget.spent or new.weighs_samples_like(old):
+            break
+        if (start := solution_at(new, solution.parameters, solution.space)) is None:
+            break
+        solution = yield from settle(reweighted(start), budget)
+    return solution
+
+
+def with_all_samples(solution: Solution, budget: Budget) -> Solution:
+    """The fit from all samples, if it is likelier. Those that were left out may be just what it lacked."""
+    pairs = list(zip(solution.problem.runs, solution.residuals.weights, strict=True))
+    if budget.spent or all(np.array_equal(run.sample_weights > 0, weights > 0) for run, weights in pairs):
+        return solution
+    runs = tuple(replace(run, sample_weights=weights) for run, weights in pairs)
+    problem = replace(solution.problem, runs=runs, whitening=Whitening())
+    if (start := solution_at(problem, solution.parameters, solution.space)) is None:
+        return solution
+    rival = run_to_end(levenberg_marquardt(start, budget.aside(), 10, 1.0))
+    before, after = (_weighting(one).noise_model.criterion for one in (solution, rival))
+    return reweighted(rival) if after < before - _CLEAR_GAIN else solution
+
+
+def with_sensor_noise(solution: Solution, budget: Budget, weighting: Weighting) -> Steps[Solution]:
+    """The maximum of the likelihood where nothing disturbs the system. `weighting` is the start's."""
+    is_settled = False
+    for _ in range(ROUNDS):
+        if (start := solution.under(weighting)) is None:
+            raise FitError("The model cannot be evaluated on its data.")
+        if is_settled or budget.spent:
+            return start
+        solution = yield from levenberg_marquardt(start, budget, 20, 0.1)
+        if start.normal.cost - solution.normal.cost < SETTLED:
+            break
+        before, weighting = weighting.noise_model, _weighting(solution)
+        is_settled = abs(weighting.noise_model.criterion - before.criterion) < SETTLED
+    return solution
+
+
+def with_best_noise(solution: Solution, budget: Budget, segmented: Solution | None = None) -> Steps[Solution]:
+    """The fit under the likeliest noise model, from one under the search's weights.
+
+    `segmented` is the same model on shorter segments, which follow a disturbed path more closely.
+    """
+    problem, stated = solution.problem, solution.problem.setup.assumed.noise
+    weighting, best = _weighting(solution), None
+    if weighting.noise_model.is_noise or stated.plain:
+        best = yield from with_sensor_noise(solution, budget, weighting)
+    found = (best and best.problem.noise_model) or weighting.noise_model
+    may_be_disturbed = isinstance(problem, ShootingProblem) and not (stated.plain or found.is_exact)
+    if (
+        (stated.has_disturbances or may_be_disturbed)
+        and not budget.spent
+        and (rival := best or solution.under(weighting))
+    ):
+        start = segmented if segmented is not None and segmented.misfit < rival.misfit / 2 else rival
+        if disturbed := (yield from _best_disturbed(start, rival, budget)):
+            return disturbed
+    if best is not None and (found.is_noise or stated.plain):
+        return best
+    # No likelihood describes a misfit, so the fit that simulates best is taken. An integrator is the
+    # exception: its simulation drifts, and least squares would bend the model to cancel that.
+    if (
+        found.systematic
+        and not found.is_exact
+        and isinstance(problem, ShootingProblem)
+        and problem.forgets(solution.parameters)
+    ):
+        solution = yield from settle(with_prefilter_below(solution, 0.0), budget)
+    return replace(solution, problem=replace(solution.problem, noise_model=found))
+
+
+def _best_disturbed(start: Solution, rival: Solution, budget: Budget) -> Steps[Solution | None]:
+    """The likeliest fit under process noise, if that is stated or beats the `rival` under sensor noise."""
+    stated, best = start.problem.setup.assumed.noise, None
+    doubt = 1.0 if rival.problem.weighting.noise_model.systematic else min(rival.misfit, 1) ** 2
+    to_beat = np.inf if stated.has_disturbances else marginal_criterion(rival) + _IMPROBABLE * doubt
+    for weighting in _sensor_options(rival):
+        if found := (yield from disturbed_fit(start, weighting, budget, to_beat)):
+            best, to_beat = found, marginal_criterion(found)
+    if best is None and stated.has_disturbances and not budget.spent:
+        raise FitError("The model cannot be simulated with these disturbances. Retract one, or give guesses.")
+    return best
+
+
+def _sensor_options(solution: Solution) -> Iterator[Weighting]:
+    """Uneven variances and spikes as they seem, and then none of those: a disturbance can mimic both."""
+    problem, stated = solution.problem, solution.problem.setup.assumed.noise
+    assert problem.noise_model is not None
+    sensors = problem.noise_model.sensors
+    if "cumulative" in stated.variance.values():  # no filter follows both a total and a disturbed state
+        return
+    if all(sensor.variance == "even" and not (sensor.tails or sensor.varies_by_run) for sensor in sensors):
+        yield problem.weighting
+        return
+    even = {sensor.signal: "even" for sensor in sensors}
+    totals = {sensor.signal: "even" for sensor in sensors if sensor.variance == "cumulative"}
+    seeming = solution.residuals.weighting(
+        replace(stated, variance={**totals, **stated.variance}), is_graded=False
+    )
+    yield seeming
+    if seeming.whitening.factors or any(sensor.tails for sensor in seeming.noise_model.sensors):
+        tails = {**dict.fromkeys(even, False), **stated.heavy_tailed}
+        plain = replace(stated, variance={**even, **stated.variance}, heavy_tailed=tails)
+        yield solution.residuals.weighting(plain, is_graded=False)
+
+
+def with_noise_and_terms(
+    solution: Solution,
+    budget: Budget,
+    random: np.random.Generator,
+    segmented: Solution | None = None,
+    rounds: int = 20,
+) -> Steps[Solution]:
+    """The best noise model, and terms and holds chosen again if it weighs otherwise."""
+    searched = solution.problem
+    solution = yield from with_best_noise(solution, budget, segmented)
+    for _ in range(3):
+        problem = solution.problem
+        if budget.spent or not problem.has_fixed_weights or problem.weighs_samples_like(searched, 0.2):
+            break
+        changed = choose_holds(solution, budget) if problem.whitening.gains else solution
+        changed = yield from grow((yield from prune(changed, budget)), budget, random, rounds)
+        if changed is solution:
+            break
+        again = (yield from refitted_disturbed(changed, budget)) if problem.whitening.gains else None
+        searched, solution = (
+            problem,
+            again or (yield from with_best_noise(_as_in_search(changed, budget), budget)),
+        )
+    return solution
+
+
+def _as_in_search(solution: Solution, budget: Budget) -> Solution:
+    """Without a Kalman filter, and with weights that follow the residuals again."""
+    problem = solution.problem
+    problem = replace(problem, whitening=replace(problem.whitening, mixing=(), gains=()), noise_model=None)
+    start = solution_at(problem, solution.parameters, solution.space)
+    if start is None:
+        raise FitError("The model cannot be simulated along its data. State that it is disturbed.")
+    return run_to_end(settle(reweighted(start), budget))
+
+
+def calibrated(solution: Solution, budget: Budget, *, is_changed: bool = False) -> Steps[Solution]:
+    """With a cost that is a chi-square, even where the residuals are misfit or numerical error.
+
+    `is_changed` says that the model is no longer the one whose noise was inferred.
+    """
+    problem, known = solution.problem, solution.problem.noise_model
+    if known and known.disturbances:
+        return ((yield from refitted_disturbed(solution, budget)) or solution) if is_changed else solution
+    if known and problem.has_fixed_weights and not is_changed:
+        return solution
+    if problem.fits_measurements:
+        if (
+            known is None
+            and not is_changed
+            and (solution := (yield from with_best_noise(solution, budget))).problem.has_fixed_weights
+        ):
+            return solution
+        return (yield from with_sensor_noise(solution, budget, _weighting(solution)))
+    exact = NoiseModel(
+        (), np.nan, 0.0, max(solution.normal.count - solution.parameter_count, 1), is_exact=True
+    )
+    scales = np.maximum(problem.scatter(solution.normal), RESOLUTION * problem.spread)
+    return solution.under(Weighting(exact, problem.runs, scales, Whitening())) or solution
