@@ -22,6 +22,9 @@ _MOST_SEPARATE_FORCES = 4
 _NUDGE = 0.01
 # An input steps between levels if no larger share of its changes follows straight on another.
 _MOST_ADJACENT = 0.25
+# The second moments of z and z*(z - 1)/2 for uniform z: about zero, and about their means, which a ramp gives.
+_HELD_MOMENTS = np.array([[1 / 3, -1 / 24], [-1 / 24, 1 / 120]])
+_RAMP_MOMENTS = np.diag([1 / 12, 1 / 720])
 
 
 class NotLinearisable(Exception):
@@ -158,11 +161,15 @@ class Linearised:
             intensities[places] = (disturbance.size / setup.state_spreads[places[0]]) ** 2
             return force_covariance(self.model.jacobians, self.model.steps, intensities)
         effects = disturbance.size * self._input_effects(name)
-        if disturbance.kind == "timing":
-            # A uniform time misses the end of its step by 1/√3 of it, and the middle by 1/√12.
-            is_held = setup.observations.input_records[0].holds[name] == "previous"
-            effects = effects * self._input_steps(name)[:, None] / np.sqrt(3 if is_held else 12)
-        return effects[:, :, None] * effects[:, None, :]
+        if disturbance.kind == "input":
+            return effects[:, :, None] * effects[:, None, :]
+        # A step at a share z of the interval before its end has the effect z*e + z*(z - 1)/2 * A*dt @ e.
+        rates = self.model.jacobians * self.model.steps[:, None, None]
+        rates /= np.maximum(np.abs(np.trace(rates, axis1=1, axis2=2)), 1)[:, None, None]
+        effects *= self._input_steps(name)[:, None]
+        both = np.dstack([effects, np.einsum("kij,kj->ki", rates, effects)])
+        is_held = setup.observations.input_records[0].holds[name] == "previous"
+        return both @ (_HELD_MOMENTS if is_held else _RAMP_MOMENTS) @ both.transpose(0, 2, 1)
 
     def source(self, disturbance: Disturbance, *, is_sized: bool, is_stated: bool) -> Source:
         return Source(disturbance, self.covariances(disturbance), is_sized, is_stated)

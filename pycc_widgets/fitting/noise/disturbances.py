@@ -11,7 +11,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from .kalman import StateSpace, kalman_filter
-from .model import Disturbance
+from .model import RESOLUTION, Disturbance
 
 # A variance can only be too small, so it is tested on one side: this gain comes by chance 2% of the time.
 _FREE_PENALTY = 4.0
@@ -160,7 +160,8 @@ def select_disturbances(
     model: StateSpace, candidates: Sequence[Source], sensors: np.ndarray, spreads: np.ndarray
 ) -> Components:
     """`sensors` (2, channels) are the standard deviations of the residuals and of their innovations."""
-    least, shares = (1e-3 * sensors[1]) ** 2, (sensors[1] / spreads) ** 2
+    least = np.clip(RESOLUTION * spreads, 1e-3 * sensors[1], sensors[1]) ** 2
+    shares = (sensors[1] / spreads) ** 2
     best = _evaluated(model, (), 2 * np.log(sensors[0]))
     is_white = bool(np.all(sensors[0] < 1.01 * sensors[1]))
     for source in (source for source in candidates if source.is_stated):

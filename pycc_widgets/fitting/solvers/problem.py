@@ -12,7 +12,7 @@ from ...model.model import joined
 from ...model.system import System
 from ...simulation.integrator import curve_arguments
 from ..criterion import break_even
-from ..noise.autoregression import effective_sample_size
+from ..noise.autoregression import effective_sample_size, log_determinant
 from ..noise.model import NoiseModel
 from ..noise.residuals import Residuals, Weighting
 from ..noise.whitening import Whitening
@@ -354,6 +354,17 @@ class Solution:
         problem = self.problem
         predictions = problem.predictions(self.parameters)
         return Residuals(problem.setup, problem.runs, predictions, problem.restarts, self.parameter_count)
+
+    @property
+    def log_variance(self) -> float:
+        """The mean logarithm of the innovations' variances, which compares fits under different filters."""
+        problem, innovations = self.problem, np.concatenate(self.normal.innovations)
+        total, used = 0.0, np.isfinite(innovations)
+        for at, column in enumerate(innovations.T):
+            total += used[:, at].sum() * np.log(np.nanmean(column**2) * problem.noise[at] ** 2 + 1e-300)
+        for is_used, reflections in zip(used.T, problem.whitening.reflections, strict=False):
+            total += log_determinant(is_used, reflections)
+        return float(total / used.sum())
 
     def under(self, weighting: Weighting) -> "Solution | None":
         found = solution_at(self.problem.under(weighting), self.parameters, self.space)

@@ -8,6 +8,8 @@ gains and the Jacobian depend on earlier samples alone, the estimating equations
 from dataclasses import replace
 
 import numpy as np
+from scipy.signal import lfilter
+from scipy.special import fdtrc
 
 from ...model.noise import StatedNoise
 from ...simulation.signals import from_samples
@@ -16,7 +18,7 @@ from ..estimators.state_space import Linearised, NotLinearisable
 from ..noise.autoregression import fit_autoregression, gain
 from ..noise.disturbances import Components, process_covariance, select_disturbances
 from ..noise.kalman import kalman_filter
-from ..noise.model import NoiseModel
+from ..noise.model import RESOLUTION, NoiseModel
 from ..noise.outliers import scatter_of
 from ..noise.residuals import Weighting
 from ..noise.sensors import infer_sensor_noise
@@ -37,6 +39,8 @@ _MOST_DIRECTIONS = 60
 _WHITE, _NEARLY_WHITE = 1.15, 1.6
 # So are innovations whose root mean square is this many times what their median implies.
 _STEADY = 2.5
+# A true disturbance is taken for a misfit this seldom.
+_PREDICTABLE = 1e-3
 # Past this misfit, the model was linearised too far from the data for its likelihood to mean much.
 _FAR = 0.3
 # The deviance that a linearisation may be off by.
@@ -51,12 +55,20 @@ _LEAST_FREEDOM = 6.0
 
 def marginal_criterion(solution: Solution) -> float:
     """The noise model's criterion with the parameters and starts integrated out, by Laplace's method."""
-    problem, basis = shooting_problem(solution), _basis(solution)
-    gram = basis.T @ solution.normal.reduced()[0][:-1, :-1] @ basis
-    volume = np.sum(np.log1p(np.abs(np.linalg.eigvalsh(gram)))) + problem.log_volume_of_starts(
-        solution.normal
-    )
+    problem = shooting_problem(solution)
+    volume = _log_precisions(solution).sum() + problem.log_volume_of_starts(solution.normal)
     return problem.weighting.noise_model.criterion + float(volume)
+
+
+def sharpness(solution: Solution) -> float:
+    """The geometric mean of how many times the data narrow the parameters' priors."""
+    logs = _log_precisions(solution)
+    return float(np.exp(logs.mean() / 2)) if len(logs) else 1.0
+
+
+def _log_precisions(solution: Solution) -> np.ndarray:
+    basis = _basis(solution)
+    return np.log1p(np.abs(np.linalg.eigvalsh(basis.T @ solution.normal.reduced()[0][:-1, :-1] @ basis)))
 
 
 def _basis(solution: Solution) -> np.ndarray:
@@ -85,7 +97,47 @@ def _is_random(solution: Solution) -> bool:
     innovations = np.concatenate(solution.normal.innovations)
     sizes = np.sqrt(np.nanmean(innovations**2, axis=0)) / scatter_of(innovations)
     gains = map(gain, solution.problem.whitening.reflections)
-    return bool(np.all(sizes < _STEADY)) and max(gains, default=1.0) < _WHITE
+    return _is_exact(solution) or (bool(np.all(sizes < _STEADY)) and max(gains, default=1.0) < _WHITE)
+
+
+def _is_exact(solution: Solution) -> bool:
+    """Whether only numerical error is left between the steps of an input whose timing is all that is unknown."""
+    problem = solution.problem
+    kinds = {one.kind for one in problem.weighting.noise_model.disturbances}
+    return kinds == {"timing"} and bool(
+        np.all(scatter_of(solution.normal.stacked) * problem.noise < 2 * RESOLUTION * problem.spread)
+    )
+
+
+def is_predictable(solution: Solution) -> bool:
+    """Whether the innovations can be predicted from the inputs' past or the predicted states, by an F test.
+
+    Those of a random disturbance cannot; those of a missing term or lag can.
+    """
+    problem, setup = shooting_problem(solution), solution.problem.setup
+    noisy = {one.names[0] for one in problem.weighting.noise_model.disturbances if one.kind == "input"}
+    exact = [at for at, entry in enumerate(setup.system.inputs) if entry.name not in noisy]
+    longest = max(len(run.rows) for run in problem.runs)
+    memories, tables = 4.0 ** np.arange(np.log(longest / 4) / np.log(4)), []
+    for run, path in problem.trajectories(solution.parameters):
+        states = np.tanh(
+            (path[:, : len(setup.state_spreads)] - setup.state_levels) / (3 * setup.state_spreads)
+        )
+        columns = [*states.T, *states.T**2, *states.T**3, np.ones(len(states))]
+        for at in exact:
+            changes = np.diff(values := run.experiment.inputs[at](run.times), prepend=values[0])
+            # The samples beside a step are left to the hold and to the step's timing.
+            columns += [lfilter([0, 0, 0, 1], [1, -np.exp(-1 / memory)], changes) for memory in memories]
+        tables.append(np.column_stack(columns))
+    table, chances = np.nan_to_num(np.concatenate(tables)), [1.0]
+    for innovations in np.concatenate(solution.normal.innovations).T:
+        used = np.isfinite(innovations)
+        regressors = table[used] / (np.linalg.norm(table[used], axis=0) + 1e-300)
+        weights, _, rank, _ = np.linalg.lstsq(regressors, innovations[used], rcond=1e-6)
+        explained, spare = np.sum((regressors @ weights) ** 2), used.sum() - rank
+        left = max(innovations[used] @ innovations[used] - explained, 1e-300)
+        chances += [fdtrc(rank, spare, explained / rank / (left / spare))] if rank and spare > 0 else []
+    return not _is_exact(solution) and bool(min(chances) * len(setup.channels) < _PREDICTABLE)
 
 
 def refitted_disturbed(solution: Solution, budget: Budget) -> Steps[Solution | None]:
@@ -168,20 +220,19 @@ def _alternated(
             return None
         if start is None:
             return None
-        solution = _described((yield from levenberg_marquardt(start, budget, 20, 0.1)), sensors, found)
-        if (
-            budget.spent
-            or abs(before - (before := solution.problem.weighting.noise_model.criterion)) < SETTLED
-        ):
+        fitted = _described((yield from levenberg_marquardt(start, budget, 20, 0.1)), sensors, found)
+        gained, before = before - (criterion := marginal_criterion(fitted)), criterion
+        solution = fitted if gained > -_LINEARISATION_ERROR else solution
+        if budget.spent or gained < SETTLED:
             break
     return solution
 
 
 def _is_hopeless(found: Components, to_beat: float) -> bool:
     series = (fit_autoregression(column[np.isfinite(column)]) for column in found.innovations.T)
-    return found.criterion > to_beat + _LINEARISATION_ERROR or any(
-        gain(one.reflections) > _NEARLY_WHITE for one in series
-    )
+    # Innovations far smaller than the sensors' least variance are numerical error.
+    is_coloured = any(gain(one.reflections) > _NEARLY_WHITE and one.scatter > 0.5 for one in series)
+    return is_coloured or found.criterion > to_beat + _LINEARISATION_ERROR
 
 
 def _filtered(

@@ -50,7 +50,8 @@ def explains_better(changed: Solution, given: Solution) -> bool:
             scatters = mine.scatter(changed.normal) / np.maximum(theirs.scatter(given.normal), 1e-300)
             ratio = max(ratio, float(np.prod(scatters) ** (2 / len(scatters))))
     limit = given.break_even(added) / max(given.normal.cost, 1e-300)
-    return ratio < min(limit, CLEARLY_LESS if changed.normal.correlation > _CORRELATED else np.inf)
+    is_misfit = changed.normal.effective_count < changed.normal.count / 2
+    return ratio < min(limit, CLEARLY_LESS if is_misfit else np.inf)
 
 
 def leaves_only_noise(solution: Solution) -> bool:
@@ -90,7 +91,7 @@ def _with_holds(solution: Solution, treatment: Treatment, budget: Budget) -> Sol
     setup = solution.problem.setup
     pairs = zip(setup.observations.input_records, setup.recordings, strict=True)
     found = _continued(solution, [record.under(recording, treatment) for record, recording in pairs], budget)
-    if found is None or not explains_better(found, solution):
+    if found is None or found.normal.cost >= solution.break_even(_PARAMETERS_A_CHANGE):
         return solution
     seen = with_starts(
         setup.system, setup.assumed.start_times, observe(setup.system, setup.recordings, treatment)

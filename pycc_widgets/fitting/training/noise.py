@@ -1,6 +1,6 @@
 """Fitting the noise model and the parameters in turn, each with the other held, until both have settled."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -16,13 +16,29 @@ from ..selection.stepwise import grow, prune, reweighted, settle
 from ..solvers.levenberg_marquardt import levenberg_marquardt
 from ..solvers.problem import Solution, Steps, solution_at
 from .continuation import with_prefilter_below
-from .disturbed import ROUNDS, SETTLED, disturbed_fit, marginal_criterion, refitted_disturbed
+from .disturbed import (
+    ROUNDS,
+    SETTLED,
+    disturbed_fit,
+    is_predictable,
+    marginal_criterion,
+    refitted_disturbed,
+    sharpness,
+)
 from .input_choices import choose_holds
 
 # Sensor noise that wanders like a misfit, or is as large as its signal, is improbable by this much deviance.
-_IMPROBABLE = 20.0
+_IMPROBABLE, _LONG = 20.0, 200
 # A rival fit must gain this much deviance to be another minimum, and not the same one better converged.
 _CLEAR_GAIN = 10.0
+# Weights within this share of those that the terms were chosen under would choose the same.
+_ALIKE = 0.2
+# A simulation that misses by this share of the signal tells nothing about the model.
+_USELESS = 0.5
+# Nor does one whose error bars are this many times those of one-step predictions.
+_FAR_SHARPER = 4.0
+
+Search = Callable[[Solution], Steps[Solution]]
 
 
 def _weighting(solution: Solution, stated: StatedNoise | None = None) -> Weighting:
@@ -80,10 +96,13 @@ def with_sensor_noise(solution: Solution, budget: Budget, weighting: Weighting) 
     return solution
 
 
-def with_best_noise(solution: Solution, budget: Budget, segmented: Solution | None = None) -> Steps[Solution]:
+def with_best_noise(
+    solution: Solution, budget: Budget, segmented: Solution | None = None, search: Search | None = None
+) -> Steps[Solution]:
     """The fit under the likeliest noise model, from one under the search's weights.
 
     `segmented` is the same model on shorter segments, which follow a disturbed path more closely.
+    `search` chooses the curves' terms again, where the noise weighs the samples otherwise than it did.
     """
     problem, stated = solution.problem, solution.problem.setup.assumed.noise
     weighting, best = _weighting(solution), None
@@ -91,32 +110,52 @@ def with_best_noise(solution: Solution, budget: Budget, segmented: Solution | No
         best = yield from with_sensor_noise(solution, budget, weighting)
     found = (best and best.problem.noise_model) or weighting.noise_model
     may_be_disturbed = isinstance(problem, ShootingProblem) and not (stated.plain or found.is_exact)
-    if (
-        (stated.has_disturbances or may_be_disturbed)
-        and not budget.spent
-        and (rival := best or solution.under(weighting))
-    ):
+    rival = (best or solution.under(weighting)) if stated.has_disturbances or may_be_disturbed else None
+    if rival is not None and not budget.spent:
         start = segmented if segmented is not None and segmented.misfit < rival.misfit / 2 else rival
         if disturbed := (yield from _best_disturbed(start, rival, budget)):
-            return disturbed
+            # Process noise can absorb a wrong skeleton. It is kept then only if simulation says far less.
+            is_needed = stated.has_disturbances or rival.misfit > _USELESS
+            is_needed = is_needed or sharpness(disturbed) > _FAR_SHARPER * sharpness(rival)
+            disturbed = yield from _searched_again(disturbed, budget, search)
+            if is_needed or not is_predictable(disturbed):
+                return disturbed
     if best is not None and (found.is_noise or stated.plain):
-        return best
+        if search is None or best.problem.weighs_samples_like(problem, _ALIKE):
+            return best
+        changed = yield from search(best)
+        return (
+            best if changed is best else (yield from with_best_noise(_as_in_search(changed, budget), budget))
+        )
     # No likelihood describes a misfit, so the fit that simulates best is taken. An integrator is the
     # exception: its simulation drifts, and least squares would bend the model to cancel that.
-    if (
-        found.systematic
-        and not found.is_exact
-        and isinstance(problem, ShootingProblem)
-        and problem.forgets(solution.parameters)
-    ):
+    is_stable = isinstance(problem, ShootingProblem) and problem.forgets(solution.parameters)
+    if is_stable and not found.is_exact:
         solution = yield from settle(with_prefilter_below(solution, 0.0), budget)
     return replace(solution, problem=replace(solution.problem, noise_model=found))
+
+
+def _searched_again(solution: Solution, budget: Budget, search: Search | None) -> Steps[Solution]:
+    """A disturbed fit with its holds and terms chosen under its own filter."""
+    for _ in range(3):
+        changed = choose_holds(solution, budget)
+        changed = changed if search is None else (yield from search(changed))
+        if changed is solution or budget.spent:
+            break
+        if (
+            again := (yield from refitted_disturbed(changed, budget))
+        ) is None:  # the new terms explain it all
+            return (yield from with_best_noise(_as_in_search(changed, budget), budget))
+        solution = again
+    return solution
 
 
 def _best_disturbed(start: Solution, rival: Solution, budget: Budget) -> Steps[Solution | None]:
     """The likeliest fit under process noise, if that is stated or beats the `rival` under sensor noise."""
     stated, best = start.problem.setup.assumed.noise, None
-    doubt = 1.0 if rival.problem.weighting.noise_model.systematic else min(rival.misfit, 1) ** 2
+    # A short record cannot tell noise that wanders from noise that does not.
+    wandering = min(rival.normal.count / _LONG, 1) * bool(rival.problem.weighting.noise_model.systematic)
+    doubt = max(wandering, min(rival.misfit, 1) ** 2)
     to_beat = np.inf if stated.has_disturbances else marginal_criterion(rival) + _IMPROBABLE * doubt
     for weighting in _sensor_options(rival):
         if found := (yield from disturbed_fit(start, weighting, budget, to_beat)):
@@ -148,30 +187,11 @@ def _sensor_options(solution: Solution) -> Iterator[Weighting]:
         yield solution.residuals.weighting(plain, is_graded=False)
 
 
-def with_noise_and_terms(
-    solution: Solution,
-    budget: Budget,
-    random: np.random.Generator,
-    segmented: Solution | None = None,
-    rounds: int = 20,
-) -> Steps[Solution]:
-    """The best noise model, and terms and holds chosen again if it weighs otherwise."""
-    searched = solution.problem
-    solution = yield from with_best_noise(solution, budget, segmented)
-    for _ in range(3):
-        problem = solution.problem
-        if budget.spent or not problem.has_fixed_weights or problem.weighs_samples_like(searched, 0.2):
-            break
-        changed = choose_holds(solution, budget) if problem.whitening.gains else solution
-        changed = yield from grow((yield from prune(changed, budget)), budget, random, rounds)
-        if changed is solution:
-            break
-        again = (yield from refitted_disturbed(changed, budget)) if problem.whitening.gains else None
-        searched, solution = (
-            problem,
-            again or (yield from with_best_noise(_as_in_search(changed, budget), budget)),
-        )
-    return solution
+def term_search(budget: Budget, random: np.random.Generator, rounds: int = 20) -> Search:
+    def search(solution: Solution) -> Steps[Solution]:
+        return (yield from grow((yield from prune(solution, budget)), budget, random, rounds))
+
+    return search
 
 
 def _as_in_search(solution: Solution, budget: Budget) -> Solution:

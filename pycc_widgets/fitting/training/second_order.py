@@ -12,7 +12,7 @@ from ..selection.stepwise import finish, grow, prune, reweighted, settle
 from ..settings import FitSettings
 from ..solvers.parameters import Parameters
 from ..solvers.problem import Solution, Steps, solution_at
-from .noise import with_all_samples, with_noise_and_terms, with_sample_weights
+from .noise import term_search, with_all_samples, with_best_noise, with_sample_weights
 from .pinn import fit_pinn
 from .shooting import shoot
 
@@ -81,5 +81,5 @@ def by_marquardt(
         solution = solution if whole is None else reweighted(whole)
     if solution.problem.fits_measurements:
         solution = yield from with_sample_weights((yield from settle(solution, budget)), budget)
-        solution = yield from with_noise_and_terms(solution, budget, random)
+        solution = yield from with_best_noise(solution, budget, search=term_search(budget, random))
     return (yield from finish(solution, budget, 200))

@@ -15,7 +15,7 @@ from ..solvers.problem import Solution, Steps
 from .continuation import lengthen, on_all_rows, steadied, with_prefilter_below
 from .input_choices import choose_holds
 from .multistart import best_start
-from .noise import with_all_samples, with_noise_and_terms, with_sample_weights
+from .noise import term_search, with_all_samples, with_best_noise, with_sample_weights
 from .refinement import check_steps, is_credible
 
 
@@ -42,8 +42,8 @@ def shoot(
         # Where misfit is what is left, more rows only repeat it, and prove no new term.
         search = (2 * (solution.normal.effective_count > 2 * evidence), 1) if is_long else (20, 2)
         solution = yield from _grown(solution, budget, random, *search)
-    solution = yield from with_noise_and_terms(
-        solution, budget, random, segmented, rounds=2 if is_long else 20
+    solution = yield from with_best_noise(
+        solution, budget, segmented, term_search(budget, random, 2 if is_long else 20)
     )
     solution = yield from finish(solution, budget, 60)
     return (yield from check_steps(solution, budget))
@@ -65,7 +65,9 @@ def _grown_under_best_holds(start: Solution, budget: Budget, random: np.random.G
     added = complexity(rival.problem.setup, rival.parameters) - complexity(
         grown.problem.setup, grown.parameters
     )
-    is_better = (rival.misfit / grown.misfit) ** 2 < grown.break_even(added + 2) / grown.normal.cost
+    is_better = (
+        np.exp(rival.log_variance - grown.log_variance) < grown.break_even(added + 2) / grown.normal.cost
+    )
     return rival if is_better else grown
 
 
