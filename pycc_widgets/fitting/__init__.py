@@ -6,8 +6,10 @@ from .criterion import deviance, parameter_penalty
 from .estimators.pointwise import Points
 from .initial_state import estimate_start, start_of
 from .lazy_torch import torch
+from .likelihood import Likelihood, likelihood_of, marginal_deviance
 from .new_data import trained_on, treatment_for
 from .noise.autoregression import correlated, fit_autoregression
+from .noise.description import as_stated, noise_notes, sentences_of
 from .noise.model import RESOLUTION, NoiseModel, SensorNoise
 from .noise.outliers import scatter_of
 from .noise.residuals import Residuals
@@ -18,6 +20,7 @@ from .notes import (
     ChangeKind,
     Convention,
     KnownAlongPath,
+    NoiseNote,
     Note,
     Remark,
     SlackEquations,
@@ -68,7 +71,9 @@ __all__ = [
     "FitSettings",
     "Grids",
     "KnownAlongPath",
+    "Likelihood",
     "NoiseModel",
+    "NoiseNote",
     "NormalEquations",
     "Note",
     "ParameterSpace",
@@ -89,6 +94,7 @@ __all__ = [
     "Treatment",
     "add_perturbation",
     "allows",
+    "as_stated",
     "cache_of",
     "calibrated",
     "candidates",
@@ -109,7 +115,10 @@ __all__ = [
     "in_parts",
     "input_samples",
     "levenberg_marquardt",
+    "likelihood_of",
+    "marginal_deviance",
     "measurements",
+    "noise_notes",
     "null_basis",
     "parameter_penalty",
     "perturbations_along",
@@ -120,6 +129,7 @@ __all__ = [
     "results_of",
     "run_to_end",
     "scatter_of",
+    "sentences_of",
     "single_threaded",
     "smooth",
     "solution_at",

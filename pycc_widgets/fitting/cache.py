@@ -156,6 +156,7 @@ def restored(asked: Assumptions, settings: FitSettings, results: Results, stored
         setup=setup,
         by_run=results.by_run,
         changes=results.changes,
+        fresh_noise_model=None,
         _results=results,
     )
 

@@ -231,3 +231,125 @@ class Change(Note):
         where = f"row {listed}" if len(rows) == 1 else f"{len(rows):,} rows ({listed}{more})"
         what = _CHANGES[self.kind][0].format(name=self.name, size=self.size)
         return f"{what}: {where}{f' of {self.title}' if self.title else ''}."
+
+
+@dataclass(frozen=True)
+class NoiseNote(Note):
+    """One that describes the noise model."""
+
+
+def _amount(size: float, unit: str) -> str:
+    return f"{float(f'{size:.3g}'):g} {unit}".strip()
+
+
+@dataclass(frozen=True)
+class NoNoise(NoiseNote):
+    def __str__(self) -> str:
+        return "The data have no noise to speak of: what is left is rounding and interpolation."
+
+
+@dataclass(frozen=True)
+class SystematicResiduals(NoiseNote):
+    """`size` is their root mean square."""
+
+    signal: str
+    size: float
+    unit: str = ""
+
+    def __str__(self) -> str:
+        return (
+            f"The residuals of {self.signal}, ±{_amount(self.size, self.unit)}, are systematic: "
+            "they wander as a misfit does, and are not taken for noise."
+        )
+
+
+@dataclass(frozen=True)
+class NoiseFound(NoiseNote):
+    """A sensor's noise, of standard deviation `size * sqrt(floor^power + level^power)`, or `size` at power 0.
+
+    `level` is the size of the signal, or of its increments if `variance` is "cumulative". The noise is
+    correlated over so many `samples`, which span that `duration`. A share `tails` of samples are outliers.
+    If runs differ, `by_run` has each one's typical standard deviation, and `size` their mean.
+    `sigma_ratio` is its size over the stated errors', if there are any.
+    """
+
+    signal: str
+    variance: str
+    size: float
+    power: int = 0
+    floor: float = 0.0
+    samples: float = 0.0
+    duration: float = 0.0
+    tails: float = 0.0
+    by_run: tuple[float, ...] = ()
+    sigma_ratio: float | None = None
+    unit: str = ""
+    time_unit: str = ""
+
+    def __str__(self) -> str:
+        words = [self._variance()]
+        if self.samples:
+            duration = (
+                f" ({_amount(self.duration, self.time_unit)})" if self.duration and self.time_unit else ""
+            )
+            plural = "s" * (self.samples > 1)
+            words.append(f"It is correlated over about {self.samples:.0f} sample{plural}{duration}.")
+        if self.tails:
+            words.append(f"It is heavy-tailed: about {100 * self.tails:.2g}% of the samples are outliers.")
+        return " ".join(words)
+
+    def _variance(self) -> str:
+        kind = {
+            "even": "is even",
+            "proportional": "is proportional",
+            "counts": "grows as that of counts does",
+            "cumulative": "adds up, as in a running total",
+        }[self.variance]
+        if self.by_run:
+            low, high = _amount(min(self.by_run), ""), _amount(max(self.by_run), self.unit)
+            kind = "differs by run" if self.variance == "even" else f"{kind}, and differs by run"
+            return f"The noise on {self.signal} {kind}: from ±{low} to ±{high}."
+        level = "each increment" if self.variance == "cumulative" else self.signal
+        if self.sigma_ratio is not None and self.variance == "even":
+            return f"The noise on {self.signal} is {_amount(self.sigma_ratio, 'times')} its stated errors."
+        if not self.power:
+            size = f"±{_amount(self.size, self.unit)}" + " on each increment" * (self.variance != "even")
+            return f"The noise on {self.signal} {kind}: {size}."
+        size = f"{100 * self.size:.2g}% of {level}" if self.power == 2 else f"{self.size:.3g}·√({level})"
+        least = _amount(self.size * self.floor ** (self.power / 2), self.unit)
+        return f"The noise on {self.signal} {kind}: ±{size}, and at least ±{least}."
+
+
+@dataclass(frozen=True)
+class DisturbanceFound(NoiseNote):
+    """Process noise, with the fields of `Disturbance`. A force acts on the derivative of that `order`."""
+
+    kind: Literal["force", "input", "timing"]
+    names: tuple[str, ...]
+    size: float
+    order: int = 0
+    unit: str = ""
+    time_unit: str = ""
+
+    def __str__(self) -> str:
+        name = self.names[0]
+        if self.kind == "timing":
+            return f"{name} steps between samples, so the time of each step is uncertain."
+        if self.kind == "input":
+            return f"The input {name} is noisy: ±{_amount(self.size, self.unit)} on each sample."
+        per_time = {1: "", 2: f"/{self.time_unit}"}.get(self.order, f"/{self.time_unit}^{self.order - 1}")
+        unit = self.unit + per_time if self.unit and (self.time_unit or self.order == 1) else ""
+        moved, span = name + "'" * (self.order - 1), f"1 {self.time_unit}" if self.time_unit else "unit time"
+        where = f"equation{'s' * (len(self.names) > 1)} of {', '.join(self.names)}"
+        return (
+            f"A random force acts in the {where}. Alone, it would move {moved} by "
+            f"±{_amount(self.size, unit)} in {span}, growing as √t."
+        )
+
+
+@dataclass(frozen=True)
+class Forecasts(NoiseNote):
+    def __str__(self) -> str:
+        return (
+            "The misfit and the residuals are those of forecasts one sample ahead; a free run strays further."
+        )

@@ -8,7 +8,8 @@ import numpy as np
 
 from .changes import changes_of
 from .estimators.drift import drifts
-from .noise.model import RESOLUTION
+from .noise.description import noise_notes
+from .noise.model import RESOLUTION, NoiseModel
 from .notes import (
     BlankRows,
     Change,
@@ -82,6 +83,11 @@ class Fit:
         return self.solution.problem.fits_measurements or is_exact
 
     @cached_property
+    def fresh_noise_model(self) -> NoiseModel | None:
+        """The one that it was fitted under. None if it takes more work, as for a reopened or indirect fit."""
+        return self.solution.problem.noise_model if self.solution and self.is_direct else None
+
+    @cached_property
     def changes(self) -> tuple[Change, ...]:
         return tuple(changes_of(self.setup, self.by_run))
 
@@ -95,6 +101,8 @@ class Fit:
             yield Unfinished(was_stopped=self.status == "stopped")
         if self.misfit > _POOR:
             yield PoorFit(self.misfit)
+        if self.solution and self.fresh_noise_model:
+            yield from noise_notes(self.fresh_noise_model, self.solution.residuals)
         yield from setup.conventions
         yield from (LawDrift(law, drift) for law, drift in self.conserved.items())
         yield from dict.fromkeys(Remark(note) for recording in seen.recordings for note in recording.notes)

@@ -4,7 +4,7 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
-from itertools import pairwise
+from itertools import combinations, pairwise
 
 from ..errors import HypothesisError
 from .conservation import check_law
@@ -163,14 +163,9 @@ def _trait_advice(trait: Trait, system: System, allowed: Sequence[str]) -> str:
 
 
 def _check_traits(traits: Sequence[Trait]) -> None:
-    chosen: dict[tuple[str, str], Trait] = {}
-    for trait in traits:
-        if (first := chosen.setdefault((trait.subject, trait.aspect), trait)) != trait:
-            raise _clash(first, trait)
-    if plain := chosen.get(("", "plain")):
-        for trait in traits:
-            if trait.aspect not in ("plain", "angle") and trait.value not in (False, "even"):
-                raise _clash(*sorted((plain, trait), key=traits.index))
+    for first, second in combinations(traits, 2):
+        if first.contradicts(second):
+            raise _clash(first, second)
 
 
 def _priors(hypotheses: Sequence[Hypothesis]) -> dict[str, tuple[float, float]]:

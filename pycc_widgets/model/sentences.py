@@ -116,6 +116,13 @@ class Trait(Hypothesis):
     def replaces(self, old: Hypothesis) -> bool:
         return self.aspect == "variance" and old == replace(self, value=getattr(old, "value", ""))
 
+    def contradicts(self, other: "Trait") -> bool:
+        if (self.subject, self.aspect) == (other.subject, other.aspect):
+            return self.value != other.value
+        pair = (self, other)
+        is_special = any(h.aspect not in ("plain", "angle") and h.value not in (False, "even") for h in pair)
+        return is_special and any(h.aspect == "plain" for h in pair)
+
 
 @dataclass(frozen=True)
 class VariesByRun(Hypothesis):

@@ -125,6 +125,16 @@ class Trial:
         """Each measured signal's scatter about a trajectory fit, in its own units."""
         return Named(self.fit.noise)
 
+    @property
+    def noise_model(self) -> tuple[str, ...]:
+        """The noise sentences that held in this fit, stated or inferred. `Study.assume` accepts them."""
+        return assess(self.fit).noise().sentences
+
+    @property
+    def log_likelihood(self) -> float:
+        """Of the training data at the fitted values, in their units, with all constants and no priors."""
+        return assess(self.fit).noise().log_likelihood
+
     @cached_property
     def curves(self) -> Mapping[str, Curve]:
         return curves_of(
@@ -159,6 +169,13 @@ class Trial:
         """For each training recording, `t` and each measured signal less the model's; NaN where unused."""
         residuals = assess(self.fit).residuals()
         pairs = list(zip(residuals.runs, residuals.errors, strict=True))
+        return by_recording(self.fit.setup, self.fit.setup.channels, pairs, np.nan)
+
+    @property
+    def innovations(self) -> tuple[pd.DataFrame, ...]:
+        """The `residuals` scaled by the noise model. If it is right, they are independent, of variance 1."""
+        assessment = assess(self.fit)
+        pairs = list(zip(assessment.residuals().runs, assessment.likelihood().innovations, strict=True))
         return by_recording(self.fit.setup, self.fit.setup.channels, pairs, np.nan)
 
     @property
@@ -325,6 +342,8 @@ class Trial:
             ("hypotheses", "\n".join(self.hypotheses) or "none"),
             *((name, curve.description) for name, curve in self.curves.items()),
             *((name, scalar.summary) for name, scalar in self.scalars.items()),
+            ("noise", "\n".join(self.noise_model) or "of no stated kind"),
+            ("log-likelihood", f"{self.log_likelihood:.2f}"),
             *(("note", note) for note in self.notes),
         ]
 

@@ -3,11 +3,11 @@
 import threading
 
 from ..fitting import Fit, single_threaded
-from .assessment import NEVER, Assessment, assess
+from .assessment import NEVER, Assessment, NoiseSummary, assess
 from .hypothesis_tests.comparison import compared
 from .verdict import Stopped, Verdict
 
-__all__ = ["Assessment", "Stopped", "Verdict", "assess", "compare"]
+__all__ = ["Assessment", "NoiseSummary", "Stopped", "Verdict", "assess", "compare"]
 
 
 def compare(free: Fit, constrained: Fit, stop: threading.Event = NEVER) -> Verdict:

@@ -3,11 +3,22 @@
 import threading
 from collections.abc import Callable
 from copy import copy
+from dataclasses import dataclass
 from typing import Any, TypeVar
 from weakref import WeakKeyDictionary
 
 from ..errors import FitError
-from ..fitting import Fit, Residuals, Solution, single_threaded
+from ..fitting import (
+    Fit,
+    Likelihood,
+    NoiseModel,
+    Residuals,
+    Solution,
+    likelihood_of,
+    noise_notes,
+    sentences_of,
+    single_threaded,
+)
 from .output_errors import own_residuals, own_solution
 from .reference import Reference, direct_fit, reference_of
 from .score import score_of
@@ -16,6 +27,15 @@ from .uncertainty.posterior import posterior_of
 
 Part = TypeVar("Part")
 NEVER = threading.Event()
+
+
+@dataclass(frozen=True)
+class NoiseSummary:
+    """A fit's noise model as hypotheses and in words, and the log-likelihood under it."""
+
+    sentences: tuple[str, ...]
+    words: tuple[str, ...]
+    log_likelihood: float
 
 
 class Assessment:
@@ -46,6 +66,37 @@ class Assessment:
 
     def residuals(self, stop: threading.Event = NEVER) -> Residuals:
         return self.once("residuals", lambda: own_residuals(self.fit, self.direct(stop), self.own(stop)))
+
+    def noise_model(self, stop: threading.Event = NEVER) -> NoiseModel:
+        """The one that the fit was made under, or else its reference's."""
+        own = self.fit.solution.problem.noise_model if self.fit.solution and self.fit.is_direct else None
+        return own or self.reference(stop).noise
+
+    def likelihood(self, stop: threading.Event = NEVER) -> Likelihood:
+        """At the fit's own weights."""
+        return self.once(
+            "likelihood", lambda: likelihood_of(self.noise_model(stop), self.residuals(stop), self.own(stop))
+        )
+
+    def noise(self, stop: threading.Event = NEVER) -> NoiseSummary:
+        """It is saved with the study. It is empty if the model cannot be simulated along its data."""
+
+        def make() -> NoiseSummary:
+            try:
+                model, residuals = self.noise_model(stop), self.residuals(stop)
+                words = tuple(map(str, noise_notes(model, residuals)))
+                return NoiseSummary(
+                    sentences_of(model, residuals.setup), words, self.likelihood(stop).log_likelihood
+                )
+            except FitError:
+                return NoiseSummary((), (), float("nan"))
+
+        return self.once("noise", make)
+
+    @property
+    def quick_noise(self) -> NoiseSummary | None:
+        """None while it would take a fit to find it."""
+        return self.noise() if "noise" in self.known or self.fit.fresh_noise_model else None
 
     def errors(self, stop: threading.Event = NEVER) -> Errors | None:
         """None if the model cannot be simulated along its data."""

@@ -143,7 +143,7 @@ def is_predictable(solution: Solution) -> bool:
 def refitted_disturbed(solution: Solution, budget: Budget) -> Steps[Solution | None]:
     """After a change of the model. None if no disturbance is left."""
     sensors, stated = solution.problem.weighting, solution.problem.setup.assumed.noise
-    if (start := _with_inputs(solution, is_smoothed=False)) is None:
+    if (start := with_inputs(solution, is_smoothed=False)) is None:
         return None
     found = yield from _alternated(start, sensors, stated, budget, np.inf)
     return found and (yield from _with_smoothed_inputs(found, budget))
@@ -154,13 +154,13 @@ def _with_smoothed_inputs(solution: Solution, budget: Budget) -> Steps[Solution]
 
     The filter stays as it is: smoothing leaves the slow part of the noise, which decides the errors.
     """
-    start = _with_inputs(solution, is_smoothed=True)
+    start = with_inputs(solution, is_smoothed=True)
     if start is None or start is solution or start.normal.cost > _SMOOTHING_LOSS * solution.normal.cost:
         return solution
     return (yield from levenberg_marquardt(start, budget, 20, 0.1))
 
 
-def _with_inputs(solution: Solution, *, is_smoothed: bool) -> Solution | None:
+def with_inputs(solution: Solution, *, is_smoothed: bool) -> Solution | None:
     """With the inputs that are noisy smoothed, or as they were sampled."""
     problem, setup = solution.problem, solution.problem.setup
     noisy = {one.names[0] for one in problem.weighting.noise_model.disturbances if one.kind == "input"}

@@ -7,7 +7,7 @@ from dataclasses import replace
 from ...errors import FitError, HypothesisError, PyccError
 from ...fitting import Fit
 from ...model.assumptions import applicable, reduce_hypotheses
-from ...model.sentences import Conserved, Form, Guess, Hypothesis, VariesByRun
+from ...model.sentences import Conserved, Form, Guess, Hypothesis, Trait, VariesByRun
 from ...verdicts import Verdict, compare
 from ...verdicts.checks.structural import ambiguities
 from ..job import Job
@@ -76,7 +76,7 @@ def _decided_by(request: Request) -> tuple:
 def _rivals(request: Request, claim: Hypothesis) -> tuple[Request, Request, list[Hypothesis]]:
     """The requests without and with the claim, and the hypotheses that had to make way for it."""
     others = [other for other in request.stated if other != claim]
-    aside = [other for other in others if other.subject == claim.subject and _clashes(request, other, claim)]
+    aside = [other for other in others if _clashes(request, other, claim)]
     others = [other for other in others if other not in aside]
     # In its place, if it is assumed already, so that the fit is the study's own.
     with_it = [h for h in request.stated if h not in aside] if claim in request.stated else [*others, claim]
@@ -97,7 +97,13 @@ def _clashes(request: Request, other: Hypothesis, claim: Hypothesis) -> bool:
     """Whether a hypothesis must be left out to test the claim.
 
     A form is tested against a free curve: another fixed one may be further from the truth.
+    Likewise a sentence about the noise is tested against a fit that may infer it, which plain noise may not.
     """
+    if isinstance(claim, Trait) and isinstance(other, Trait):
+        if other.aspect == "plain" and claim.aspect != "angle":
+            return True
+    elif other.subject != claim.subject:
+        return False
     if isinstance(claim, Form) and isinstance(other, Form):
         return other.body is not None or other.degree is not None
     forms = [h for h in request.stated if isinstance(h, Form) and h.subject != claim.subject]

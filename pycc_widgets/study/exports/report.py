@@ -10,6 +10,7 @@ from importlib.metadata import version
 from latex2mathml.converter import convert
 
 from ...model.latex import name_to_latex
+from ...verdicts import assess
 from ..results.curve import terms_of
 from ..results.truth import Truth
 from .figure import Plate, figure_of, runs_of
@@ -68,6 +69,11 @@ def _sections(trial: TrialLike, tried: Sequence[TrialLike], truth: Truth | None)
             yield f'<div class="math">{" ".join(map(_math, terms_of(law)))} {f"({run})" * bool(run)}</div>'
     if trial.scalars:
         yield _table(("Constant", "Value", "Standard error", "95% interval", ""), _constants(trial))
+    noise = assess(trial.fit).noise()
+    yield "<h2>Noise</h2>"
+    yield from map(_paragraph, noise.words)
+    yield _paragraph(f"As hypotheses: {'; '.join(noise.sentences) or 'none'}.")
+    yield _paragraph(f"Log-likelihood: {noise.log_likelihood:.2f}.")
     yield "<h2>Curves and simulations</h2>" + picture(figure_of(trial, truth, runs), "svg")
     yield _paragraph(
         "Ticks along a curve's axis mark where the data lie. Errors are shares of a signal's spread.", "aside"
@@ -90,7 +96,8 @@ def _sections(trial: TrialLike, tried: Sequence[TrialLike], truth: Truth | None)
     yield "<h2>Data</h2>" + _table(
         ("Recording", "Use", "Rows", "Columns", "Time"), map(_escaped, _data(trial))
     )
-    yield f"<ul>{''.join(f'<li>{escape(note)}</li>' for note in trial.notes)}</ul>"
+    notes = (note for note in trial.notes if note not in noise.words)
+    yield f"<ul>{''.join(f'<li>{escape(note)}</li>' for note in notes)}</ul>"
     yield "<h2>Hypotheses tried</h2>"
     titles = ("Trial", "Skeleton", "Hypotheses", "Training error", "Held-out error")
     yield _table(titles, (_escaped(_tried(other, trial)) for other in tried))

@@ -1,7 +1,9 @@
-"""What has been worked out about a trial since it was fitted. Saving works out nothing more."""
+"""What has been worked out about a trial since it was fitted. Saving fits nothing more."""
+
+from msgspec import structs
 
 from ...model.system import System
-from ...verdicts import Verdict, assess
+from ...verdicts import NoiseSummary, Verdict, assess
 from ..results.curve import Curve
 from ..trial import Trial
 from . import layout
@@ -17,6 +19,7 @@ def pack_entry(trial: Trial, packer: Packer) -> layout.Entry:
         trial=packer.document(trial, pack_trial),
         scores=trial.known_scores and dict(trial.known_scores),  # type: ignore[arg-type]
         score=assessment.known.get("score"),
+        noise=layout.Noise(**vars(noise)) if (noise := assessment.quick_noise) else None,
         bars=[layout.Bar(*key, *bar) for key, bar in dict(assessment.bars).items()],
         checks={name: packer.document(verdict, _pack_verdict) for name, verdict in checks.items()},  # type: ignore[misc]
     )
@@ -27,6 +30,8 @@ def unpack_entry(stored: layout.Entry, unpacker: Unpacker, number: int) -> Trial
     assessment = assess(trial.fit)
     if stored.score is not None:
         assessment.known["score"] = stored.score
+    if stored.noise is not None:
+        assessment.known["noise"] = NoiseSummary(*structs.astuple(stored.noise))
     assessment.bars |= {(bar.scalar, bar.run): (bar.stderr, bar.half_width) for bar in stored.bars}
     verdicts: dict[str, Verdict] = {
         name: unpacker.document(member, layout.Verdict, _unpack_verdict, trial.fit.parameters.model.system)

@@ -306,6 +306,12 @@ class Bar(Struct):
     half_width: float
 
 
+class Noise(Struct):
+    sentences: tuple[str, ...]
+    words: tuple[str, ...]
+    log_likelihood: float
+
+
 class Entry(Struct):
     """A trial, and what has been worked out about it since it was fitted."""
 
@@ -314,6 +320,7 @@ class Entry(Struct):
     score: float | None
     bars: list[Bar]
     checks: dict[Literal["fit", "identifiability", "invariance", "simulation"], Member]
+    noise: Noise | None = None
 
 
 class Study(Header):

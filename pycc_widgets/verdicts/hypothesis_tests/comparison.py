@@ -9,6 +9,7 @@ from ..reference import Reference, reference_of
 from ..verdict import Verdict, chance, percent
 from .effect_size import Departure, departure
 from .f_test import DOUBTFUL, FAILS, Evidence, enriched, f_test
+from .noise import of_noise, of_prior
 from .treatment import of_treatment
 
 # If a departure of this share of the curve or scalar would have gone unseen, the data cannot tell.
@@ -18,6 +19,10 @@ BLIND = 0.5
 def compared(free: Assessment, constrained: Assessment, stop: threading.Event) -> Verdict:
     if verdict := of_treatment(free.fit, constrained.fit):
         return verdict
+    if constrained.fit.setup.assumed.noise != free.fit.setup.assumed.noise:
+        return of_noise(free, constrained, stop)
+    if constrained.fit.setup.assumed.priors.items() - free.fit.setup.assumed.priors.items():
+        return of_prior(free, constrained, stop)
     if constrained.fit.setup.assumed.varying > free.fit.setup.assumed.varying:
         return _of_variation(constrained, free, stop)
     found, change = _weighed(free, constrained, stop)

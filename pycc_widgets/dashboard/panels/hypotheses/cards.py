@@ -138,22 +138,28 @@ def _detail_of(form: Form) -> str:
 class ScalarCard(Card):
     def __init__(self, session: Session, name: str) -> None:
         super().__init__(session, name)
-        self._fixed = self.field(
-            "fixed at", f"Hold {name} at this value, or near it: 2 +- 0.5", on=self._fix, styles="tiny"
-        )
+        self._fixed = self.field("fixed at", f"Hold {name} at this value", on=self._fix, styles="tiny")
+        about = f"A prior: {name} is known only to this standard deviation, such as 0.5 or 5%"
+        self._deviation = self.field("±", about, "0", self._fix, "tiny")
         self._low = self.field("from", f"The least that {name} may be", "−∞", self._bound, "tiny")
         self._high = self.field("to", f"The most that {name} may be", "∞", self._bound, "tiny")
         self._guess = self.field(
             "guess", "Where the fit starts; rarely needed", on=self._start, styles="tiny"
         )
         title = self.html(markup.text(name, "name"))
-        fields = (self._fixed, self._low, self._high, self._guess)
+        fields = (self._fixed, self._deviation, self._low, self._high, self._guess)
         self.box = self.column(self.row(title, *fields, self._by_run, styles="scalar"), self.message)
 
-    def _fix(self, value: str) -> None:
+    def _fix(self, _: str) -> None:
+        """Only an exact value takes the place of a range."""
+        value, deviation = self._fixed.value.strip(), self._deviation.value.strip()
+        sentence = f"{self.name} = {value}" + f" ± {deviation}" * (deviation not in ("", "0"))
+        is_exact = bool(value) and not isinstance(parse_sentence(sentence), Prior)
         self.restate(
-            lambda old: isinstance(old, Bounds | Prior),
-            *([f"{self.name} = {value}"] if value.strip() else []),
+            lambda old: (
+                isinstance(old, Prior) or (isinstance(old, Bounds) and (is_exact or old.low == old.high))
+            ),
+            *([sentence] if value else []),
         )
 
     def _bound(self, _: str) -> None:
@@ -179,5 +185,6 @@ class ScalarCard(Card):
             (self._fixed, self._low, self._high, self._guess), (*values, guess), strict=True
         ):
             field.value = f"{value:.12g}" if math.isfinite(value) else ""
+        self._deviation.value = ""
         for prior in (h for h in own if isinstance(h, Prior)):
-            self._fixed.value = f"{prior.mean:.12g} ± {prior.deviation:.12g}"
+            self._fixed.value, self._deviation.value = f"{prior.mean:.12g}", f"{prior.deviation:.12g}"

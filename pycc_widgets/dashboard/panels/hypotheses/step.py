@@ -1,4 +1,4 @@
-"""Step 3: the active hypotheses as chips, a card for each curve, the scalars, and a box for any sentence."""
+"""Step 3: the active hypotheses as chips, cards for curves, scalars and noise, and a box for sentences."""
 
 from collections.abc import Mapping, Sequence
 from functools import partial
@@ -14,6 +14,7 @@ from ...reviews import Urgency
 from ...session import Session, Step
 from ...training import Training
 from .cards import CurveCard, ScalarCard
+from .noise import NoiseCard
 from .tests import HypothesisTests
 
 _SENTENCES = (
@@ -21,6 +22,8 @@ _SENTENCES = (
     ("f2 is periodic with period 2*pi", "a repeating curve"),
     ("f2(1) = 2.5", "a value; f2'(0) = 1 is a slope"),
     ("m = 1.2", "a fixed scalar; also m > 0, or the guess m ~ 3"),
+    ("m = 1.2 +- 0.1", "a prior: known to that standard deviation"),
+    ("noise on x is proportional", "a sensor's noise; also F is noisy, x is disturbed, or noise is plain"),
     ("x(0) = 1", "a state at time 0; x(start) = 1 is at each run's first sample"),
     ("c varies by run", "a scalar or curve that differs between runs"),
     ("S + I + R is conserved", "any expression of states and curves that stays constant"),
@@ -33,6 +36,7 @@ class HypothesesPanel(Panel):
         self._reviews, self._tests = training.reviews, HypothesisTests(self, training.reviews)
         self._cards: list[CurveCard] = []
         self._scalars: list[ScalarCard] = []
+        self._noise = NoiseCard(session, training.reviews)
         self._active, self._remark, self._warnings = self.row(), self.html(), self.html()
         self._suggested: Sequence[Suggestion] = ()
         self._card_list, self._scalar_list = self.column(), self.column(styles="card")
@@ -47,6 +51,7 @@ class HypothesesPanel(Panel):
             self.message,
             self._card_list,
             self._scalar_list,
+            self._noise.box,
             # What arrives unasked goes below the buttons, so that they never move under the pointer.
             self._tests.box,
             self._warnings,
@@ -75,6 +80,7 @@ class HypothesesPanel(Panel):
             self._make_cards(curves, scalars)
         for card in (*self._cards, *self._scalars):
             card.show(stated)
+        self._noise.show(stated)
         suggestions = [s for s in self._suggestions() if parse_sentence(s) not in stated]
         for card in self._cards:
             card.suggest(suggestions)

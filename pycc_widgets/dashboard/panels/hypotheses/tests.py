@@ -62,7 +62,8 @@ class HypothesisTests(Panel):
 
 
 def _is_claim(sentence: str) -> bool:
-    """A guess, a free curve's representation or a sensor's trait says nothing about the equation."""
+    """A guess, a free curve's representation or being an angle says nothing of the equation or noise."""
     hypothesis = parse_sentence(sentence)
     is_free = isinstance(hypothesis, Form) and hypothesis.family in FAMILIES and hypothesis.degree is None
-    return not (is_free or isinstance(hypothesis, Guess | Trait))
+    is_angle = isinstance(hypothesis, Trait) and hypothesis.aspect == "angle"
+    return not (is_free or is_angle or isinstance(hypothesis, Guess))

@@ -12,7 +12,7 @@ from ....study.results.labels import argument_label, axis_label, unit_of, with_u
 from ....study.results.thinning import Trace
 from ....verdicts import Verdict
 from ... import markup
-from ...panel import Panel, labelled, offer, show
+from ...panel import Panel, labelled, mark, offer, show
 from ...plots import pens
 from ...plots.curve_plot import traces_of
 from ...plots.cuts import PATH, cuts_of
@@ -72,23 +72,32 @@ class EvidenceView(Panel):
         self._signal = self.dropdown("of", "The measured signal whose residual is drawn", on=lambda _: None)
         title = markup.text("Residuals", "title")
         about = self.html(markup.text("should scatter evenly; a bent line means a missing term", "aside"))
-        self._residuals = self.column(self.row(self.html(title), self._signal, about), self._tiles.box)
+        self._is_scaled = False
+        meaning = "Divide by the noise that the fit found, and take out its correlation"
+        self._scaled = self.button("scaled", meaning, self._flip, "toggle")
+        head = self.row(self.html(title), self._signal, self._scaled, about)
+        self._residuals = self.column(head, self._tiles.box)
         self.box = self.column(self._residuals, self._parts.box)
+
+    def _flip(self) -> None:
+        self._is_scaled = not self._is_scaled
 
     def show(self, trial: Trial, invariance: Verdict | None) -> None:
         parts = invariance.parts if invariance else {}
         if self.changed("parts", trial, tuple(parts)):
             self._parts.show(parts)
+        mark(self._scaled, "on", self._is_scaled)
         clouds = None
         if self._reviews.is_assessed(trial):
-            clouds = self._reviews.compute(
+            both = self._reviews.compute(
                 ("residuals", trial), partial(_clouds, trial), Urgency.CURVES, self.message
             )
+            clouds = both and both[self._is_scaled]
         show(self._residuals, clouds and not parts)
         if clouds and not parts:
             offer(self._signal, labelled(clouds), self._signal.value)
             show(self._signal, len(clouds) > 1)
-            if self.changed("residuals", trial, signal := self._signal.value):
+            if self.changed("residuals", trial, self._is_scaled, signal := self._signal.value):
                 self._draw(trial, signal, clouds[signal])
 
     def _draw(self, trial: Trial, signal: str, clouds: Mapping[str, Cloud]) -> None:
@@ -97,7 +106,7 @@ class EvidenceView(Panel):
             is_row = name == "t" and not trial.fit.setup.system.uses_time
             tile.plot.label(
                 "row" if is_row else axis_label(name, trial.data),
-                with_unit(f"Δ{signal}", unit_of(signal, trial.data)),
+                f"Δ{signal} / σ" if self._is_scaled else with_unit(f"Δ{signal}", unit_of(signal, trial.data)),
             )
             tile.plot.frame(span := extent(cloud.dots[0], margin=0.02), heights)
             tile.plot.draw(pens.DIAGONAL, (np.array(span), np.zeros(2)))
@@ -105,9 +114,14 @@ class EvidenceView(Panel):
             tile.plot.draw(pens.FORMULA, cloud.trend)
 
 
-def _clouds(trial: Trial) -> dict[str, dict[str, Cloud]]:
+def _clouds(trial: Trial) -> tuple[dict[str, dict[str, Cloud]], ...]:
+    """Of the residuals as they are, and then scaled by the noise."""
+    return tuple(_clouds_of(trial, pd.concat(tables)) for tables in (trial.residuals, trial.innovations))
+
+
+def _clouds_of(trial: Trial, residuals: pd.DataFrame) -> dict[str, dict[str, Cloud]]:
     """By signal, then by the variable that its residual is drawn against. The runs lie together."""
-    system, residuals, states = trial.fit.setup.system, pd.concat(trial.residuals), pd.concat(trial.states)
+    system, states = trial.fit.setup.system, pd.concat(trial.states)
     against = {key: states[key].to_numpy() for key in ("t", *system.variables)}
     if not system.states:
         against |= {e.name: np.concatenate([run.values(e.name) for run in trial.data]) for e in system.inputs}

@@ -4,7 +4,7 @@ from functools import partial
 
 import ipywidgets as w
 
-from ....fitting import Change
+from ....fitting import Change, NoiseNote
 from ....model.skeleton import parse_skeleton
 from ....study import Trial
 from ....study.results.labels import unit_of
@@ -98,6 +98,7 @@ def _report(trial: Trial) -> str:
     scatter = [
         f"{name} scatters by {f'{noise:.3g} {unit_of(name, trial.data)}'.strip()} about the fit."
         for name, noise in trial.noise.items()
+        if not any(isinstance(note, NoiseNote) for note in trial.typed_notes)
     ]
     warnings = (str(note) for note in trial.typed_notes if note.is_warning)
     others = (str(n) for n in trial.typed_notes if not (n.is_warning or isinstance(n, Change)))
