@@ -10,7 +10,7 @@ from .likelihood import Likelihood, likelihood_of, marginal_deviance
 from .new_data import trained_on, treatment_for
 from .noise.autoregression import correlated, fit_autoregression
 from .noise.description import as_stated, noise_notes, sentences_of
-from .noise.model import RESOLUTION, NoiseModel, SensorNoise
+from .noise.model import RESOLUTION, Disturbance, NoiseModel, SensorNoise
 from .noise.outliers import scatter_of
 from .noise.residuals import Residuals
 from .notes import (
@@ -21,6 +21,7 @@ from .notes import (
     Convention,
     KnownAlongPath,
     NoiseNote,
+    NoiseRemark,
     Note,
     Remark,
     SlackEquations,
@@ -48,7 +49,7 @@ from .solvers.space import ParameterSpace
 from .training.conservation import enforce_conservation, relax_conservation
 from .training.continuation import usual_cuts
 from .training.input_choices import CLEARLY_LESS
-from .training.noise import calibrated
+from .training.noise import calibrated, with_noise_afresh
 from .training.refit import continued_to_measurements, in_parts, transferred, with_formula, without_layers
 from .training.train import train
 
@@ -67,6 +68,7 @@ __all__ = [
     "Change",
     "ChangeKind",
     "Convention",
+    "Disturbance",
     "Fit",
     "FitSettings",
     "Grids",
@@ -74,6 +76,7 @@ __all__ = [
     "Likelihood",
     "NoiseModel",
     "NoiseNote",
+    "NoiseRemark",
     "NormalEquations",
     "Note",
     "ParameterSpace",
@@ -142,6 +145,7 @@ __all__ = [
     "usual_cuts",
     "weight_jacobian",
     "with_formula",
+    "with_noise_afresh",
     "without_layers",
     "without_spikes",
     "written_out",

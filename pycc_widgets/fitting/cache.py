@@ -19,11 +19,14 @@ import numpy as np
 from ..data import Recording
 from ..errors import FitError, PyccError
 from ..model.assumptions import Assumptions
+from ..model.noise import StatedNoise
 from ..model.record import CurveRecord
 from ..model.system import System
 from .changes import treatment_of
 from .estimators.equation_error import EquationErrorProblem
 from .initial.parameters import initial_parameters
+from .noise.description import with_only
+from .noise.model import Disturbance
 from .notes import Change, Convention, Note
 from .prepare.observations import Observations, Run, observe
 from .prepare.setup import Setup, set_up, with_numbers
@@ -60,7 +63,8 @@ class Results:
     `curves`, `bounds`, `guesses` and `varying` are the assumptions as the fit left them, with its conventions
     and the formulas that it found. `recordings` are the data as it used them. `holds[i]` says how each input
     of recording i ran between samples, and `changes` lists what was changed or left out. The first
-    `skipped` of time in each run was unused. The other fields are those of `Fit`.
+    `skipped` of time in each run was unused. `disturbances` are the process noise that it was fitted under.
+    The other fields are those of `Fit`.
     """
 
     method: str
@@ -82,6 +86,7 @@ class Results:
     skipped: float
     by_run: tuple[RunResult, ...]
     arguments: Mapping[str, np.ndarray]
+    disturbances: tuple[Disturbance, ...]
 
 
 @dataclass(frozen=True, eq=False)
@@ -118,6 +123,7 @@ def results_of(fit: Fit) -> Results:
         skipped=seen.treatment.skipped,
         by_run=fit.by_run,
         arguments=fit.arguments,
+        disturbances=fit.fresh_noise_model.disturbances if fit.fresh_noise_model else (),
     )
 
 
@@ -351,7 +357,7 @@ class _Rebuilt:
         if self.results.method == "pinn" and not self.settings.loss_weights:
             solution = yield from tune_horizon(solution, budget)
         if solution.problem.fits_measurements and solution.problem.can_whiten:
-            solution = yield from with_best_noise(solution, budget)
+            solution = yield from self._with_saved_noise(solution, budget)
         solution = yield from enforce_conservation(solution, budget, random)
         problem, saved = solution.problem, replace(saved, nodes=solution.parameters.nodes)
         held = solution_at(
@@ -363,6 +369,16 @@ class _Rebuilt:
             held = yield from levenberg_marquardt(held, Budget(_REBUILDING_STEPS, math.inf), precision=0.01)
         space = ParameterSpace(problem.setup, saved.model)
         return replace(held, space=space, converged=self.results.status == "converged")
+
+    def _with_saved_noise(self, solution: Solution, budget: Budget) -> Steps[Solution]:
+        """With the saved kinds of process noise and no others, whatever today's rules would infer."""
+
+        def stating(one: Solution, noise: StatedNoise) -> Solution:
+            setup = replace(one.problem.setup, assumed=replace(self.assumed, noise=noise))
+            return replace(one, problem=replace(one.problem, setup=setup))
+
+        saved = with_only(self.results.disturbances, self.setup)
+        return stating((yield from with_best_noise(stating(solution, saved), budget)), self.assumed.noise)
 
     def _start(self, parameters: Parameters, random: np.random.Generator) -> Solution | None:
         """The saved method's problem, with its states on the saved paths."""

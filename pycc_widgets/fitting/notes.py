@@ -238,6 +238,11 @@ class NoiseNote(Note):
     """One that describes the noise model."""
 
 
+@dataclass(frozen=True)
+class NoiseRemark(Remark, NoiseNote):
+    """One that is only passed on, as a saved trial's is."""
+
+
 def _amount(size: float, unit: str) -> str:
     return f"{float(f'{size:.3g}'):g} {unit}".strip()
 

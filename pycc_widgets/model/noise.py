@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, fields
 
 from .sentences import Hypothesis, Trait
-from .traits import trait_sentence
+from .traits import Value, trait_sentence
 
 
 @dataclass(frozen=True)
@@ -41,6 +41,16 @@ def stated_noise(hypotheses: Iterable[Hypothesis]) -> StatedNoise:
 
 def noise_sentences(noise: StatedNoise) -> tuple[str, ...]:
     """The sentences that state it, in their usual spelling."""
-    stated = [("", "plain", True)] * noise.plain
-    stated += [(name, aspect, value) for aspect in _BY_NAME for name, value in getattr(noise, aspect).items()]
-    return tuple(trait_sentence(*trait) for trait in stated)
+    return tuple(trait_sentence(*trait) for trait in _traits(noise))
+
+
+def likelihood_sentences(noise: StatedNoise) -> tuple[str, ...]:
+    """Those that say how the samples must be weighed. The others only forbid something."""
+    return tuple(trait_sentence(*trait) for trait in _traits(noise) if trait[2] not in (False, "even"))
+
+
+def _traits(noise: StatedNoise) -> list[tuple[str, str, Value]]:
+    stated: list[tuple[str, str, Value]] = [("", "plain", True)] * noise.plain
+    return stated + [
+        (name, aspect, value) for aspect in _BY_NAME for name, value in getattr(noise, aspect).items()
+    ]

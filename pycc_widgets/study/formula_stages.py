@@ -21,6 +21,7 @@ from ..fitting import (
     run_to_end,
     single_threaded,
     train,
+    with_noise_afresh,
     without_layers,
 )
 from ..formulas.finder import find
@@ -75,5 +76,6 @@ def _with_best(
             return replace(fit, status="stopped")
         yield solution.step.bare()
         budget = Budget(sys.maxsize, search.seconds, stop)
+        solution = yield from with_noise_afresh(solution, budget)
         solution = yield from enforce_conservation(solution, budget, np.random.default_rng(search.seed))
         return replace(fit_of(solution, budget), steps=fit.steps)

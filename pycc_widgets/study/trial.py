@@ -1,5 +1,6 @@
 """One training: what was asked, what was found, and simulations from it. It never changes."""
 
+import math
 import os
 from collections.abc import Mapping
 from copy import copy
@@ -16,7 +17,7 @@ from ..data import Recording, as_recordings, in_common_units
 from ..data.recording import Source
 from ..display import listing, table
 from ..errors import PyccError
-from ..fitting import AtBound, Change, Fit, FitSettings, KnownAlongPath, Note, SlackEquations
+from ..fitting import AtBound, Change, Fit, FitSettings, KnownAlongPath, NoiseNote, Note, SlackEquations
 from ..model.expression import names
 from ..model.skeleton import parse_skeleton
 from ..verdicts import Verdict, assess
@@ -342,10 +343,21 @@ class Trial:
             ("hypotheses", "\n".join(self.hypotheses) or "none"),
             *((name, curve.description) for name, curve in self.curves.items()),
             *((name, scalar.summary) for name, scalar in self.scalars.items()),
-            ("noise", "\n".join(self.noise_model) or "of no stated kind"),
-            ("log-likelihood", f"{self.log_likelihood:.2f}"),
-            *(("note", note) for note in self.notes),
+            *self._noise_rows(),
+            *(("note", str(note)) for note in self.typed_notes if not isinstance(note, NoiseNote)),
         ]
+
+    def _noise_rows(self) -> list[tuple[str, str]]:
+        """None where they would take a trajectory fit that no standard error has needed."""
+        if not (self.scalars or any(isinstance(note, NoiseNote) for note in self.typed_notes)):
+            return []
+        noise = assess(self.fit).noise()
+        rows = [
+            ("noise", "\n".join(noise.words)),
+            ("noise model", "\n".join(noise.sentences)),
+            ("log-likelihood", f"{noise.log_likelihood:.2f}" * math.isfinite(noise.log_likelihood)),
+        ]
+        return [row for row in rows if row[1]]
 
     def __repr__(self) -> str:
         return listing(self._title(), self._rows())

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
+from scipy.signal import lfilter
 
 import pycc_widgets as pw
 from pycc_widgets.fitting.runtime import relayed, run_to_end
@@ -69,6 +70,17 @@ def _spinning():
     return noisy(pd.DataFrame({"t": TIMES / 4, "θ": (angle + np.pi) % (2 * np.pi) - np.pi}), θ=0.002)
 
 
+def _kicked():
+    kicks = np.random.default_rng(5).normal(0, 0.1, len(TIMES))
+    return noisy(
+        pd.DataFrame({"t": TIMES, "x": lfilter([1], [1, -0.9], kicks) + 3 * np.exp(-0.8 * TIMES)}), x=0.02
+    )
+
+
+def _noisily_driven():
+    return noisy(oscillator(np.linspace(0, 30, 301)), x=0.002, F=0.05)
+
+
 _SIR = "S' = -beta*S*I/N; I' = beta*S*I/N - gamma*I"
 # The skeleton, the data, the hypotheses and the settings.
 KINDS = {
@@ -86,6 +98,8 @@ KINDS = {
     "delay": ("tau*T' = -T + k*u(t - delay)", _heater, (), {}),
     "static": ("y = f(x)", _law, (), {}),
     "two arguments": ("y = f(x, z)", _surface, (), {}),
+    "disturbed": ("x' = -k*x", _kicked, (), {}),
+    "noisy input": (DUFFING, _noisily_driven, (), {}),
 }
 NAMES = [*KINDS, "stopped"]
 

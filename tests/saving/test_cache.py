@@ -58,6 +58,17 @@ def test_without_its_cache_a_trial_has_nearly_the_same_bands(study, rebuilt, kin
         assert again.scalars[name].stderr == pytest.approx(scalar.stderr, rel=0.02)
 
 
+@pytest.mark.parametrize("kind, sentence", [("disturbed", "x is disturbed"), ("noisy input", "F is noisy")])
+def test_a_fit_under_process_noise_reopens_with_its_filter(study, saved, rebuilt, kind, sentence):
+    fresh = trial_of(study, kind)
+    assert sentence in fresh.noise_model
+    for reopened, tolerance in ((pw.Study.load(saved), 1e-6), (rebuilt, 0.1)):
+        again = trial_of(reopened, kind)
+        assert (again.noise_model, again.log_likelihood) == (fresh.noise_model, fresh.log_likelihood)
+        assert again.fit.solution.problem.whitening.gains and repr(again) == repr(fresh)
+        np.testing.assert_allclose(again.innovations[0], fresh.innovations[0], atol=tolerance)
+
+
 def test_without_its_cache_a_search_finds_the_same_formula(study, rebuilt):
     found = rebuilt.find_formulas("f", trial=trial_of(rebuilt, "sparse"))[0]
     assert found(1.3) == pytest.approx(study.searches[0].candidates[0](1.3), rel=1e-4)

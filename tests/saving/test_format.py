@@ -4,6 +4,7 @@ A fixture is never rewritten. For a new version of the format, `python -m tests.
 """
 
 import json
+import math
 from dataclasses import fields
 from pathlib import Path
 from typing import get_args
@@ -75,6 +76,13 @@ def test_format_1_keeps_its_warnings_and_conventions():
         assert list(map(str, trial.fit.setup.conventions)) == texts
         assert sum(note.is_warning for note in trial.fit.notes()) == (trial.status != "converged")
     assert any(trial.fit.setup.conventions for trial in old.trials)
+
+
+def test_format_1_trials_have_a_likelihood_and_gain_no_process_noise():
+    for trial in pw.Study.load(FIXTURES / "version-1.pycc").trials[:15]:
+        if trial.method == "trajectory":
+            assert trial.noise_model and all(one.startswith("noise on") for one in trial.noise_model)
+            assert math.isfinite(trial.log_likelihood)
 
 
 def test_format_1_sentences_keep_their_meaning():

@@ -1,6 +1,6 @@
 """A noise model as the user reads it: the sentences that state it, and notes with its sizes."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -8,7 +8,7 @@ import numpy as np
 from ...model.noise import StatedNoise, noise_sentences
 from ..notes import DisturbanceFound, Forecasts, NoiseFound, NoiseNote, NoNoise, SystematicResiduals
 from ..prepare.setup import Setup
-from .model import NoiseModel, SensorNoise
+from .model import Disturbance, NoiseModel, SensorNoise
 from .outliers import scatter_of
 from .residuals import Residuals
 from .sensors import Channel
@@ -33,6 +33,17 @@ def as_stated(noise: NoiseModel, setup: Setup) -> StatedNoise:
     for kind, aspect in _ASPECTS.items():
         found[aspect] = {name: True for one in noise.disturbances if one.kind == kind for name in one.names}
     return replace(stated, **{aspect: {**own, **getattr(stated, aspect)} for aspect, own in found.items()})
+
+
+def with_only(disturbances: Sequence[Disturbance], setup: Setup) -> StatedNoise:
+    """What was stated, with these disturbances as well and every other one forbidden."""
+    states, inputs = [name for name, _ in setup.system.states], setup.system.input_names
+    found = {(one.kind, name) for one in disturbances for name in one.names}
+    said: dict = {
+        aspect: {name: (kind, name) in found for name in (states if kind == "force" else inputs)}
+        for kind, aspect in _ASPECTS.items()
+    }
+    return replace(setup.assumed.noise, **said)
 
 
 def sentences_of(noise: NoiseModel, setup: Setup) -> tuple[str, ...]:

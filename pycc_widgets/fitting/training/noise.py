@@ -12,7 +12,7 @@ from ..noise.model import RESOLUTION, NoiseModel
 from ..noise.residuals import Weighting
 from ..noise.whitening import Whitening
 from ..runtime import Budget, run_to_end
-from ..selection.stepwise import grow, prune, reweighted, settle
+from ..selection.stepwise import finish, grow, prune, reweighted, settle
 from ..solvers.levenberg_marquardt import levenberg_marquardt
 from ..solvers.problem import Solution, Steps, solution_at
 from .continuation import with_prefilter_below
@@ -202,6 +202,16 @@ def _as_in_search(solution: Solution, budget: Budget) -> Solution:
     if start is None:
         raise FitError("The model cannot be simulated along its data. State that it is disturbed.")
     return run_to_end(settle(reweighted(start), budget))
+
+
+def with_noise_afresh(solution: Solution, budget: Budget) -> Steps[Solution]:
+    """The fit under its own noise model, where it has inherited that of another model."""
+    if (known := solution.problem.noise_model) is None or budget.spent:
+        return solution
+    if known.disturbances and (again := (yield from refitted_disturbed(solution, budget))):
+        return again
+    solution = yield from with_best_noise(_as_in_search(solution, budget), budget)
+    return (yield from finish(solution, budget, 60))
 
 
 def calibrated(solution: Solution, budget: Budget, *, is_changed: bool = False) -> Steps[Solution]:

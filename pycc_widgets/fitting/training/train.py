@@ -12,6 +12,7 @@ from ...data import Recording
 from ...errors import FitError, PyccError
 from ...model.assumptions import Assumptions
 from ...model.limits import check_count
+from ...model.noise import likelihood_sentences
 from ...model.system import System
 from ..estimators.equation_error import EquationErrorProblem
 from ..initial.parameters import initial_parameters, scan_scalars
@@ -162,6 +163,7 @@ def _check(setup: Setup, settings: FitSettings, *, is_large: bool) -> None:
         raise FitError(
             "Cumulative noise cannot be fitted beside a disturbance or a noisy input. Retract one of them."
         )
+    _check_noise_method(setup, settings, is_large=is_large)
     start = initial_parameters(setup).model
     if setup.variants > 1:
         check_count(
@@ -175,4 +177,21 @@ def _check(setup: Setup, settings: FitSettings, *, is_large: bool) -> None:
     if samples <= unknowns:
         raise FitError(
             f"There are {samples} samples for at least {unknowns} unknowns. Use more data, or fix some."
+        )
+
+
+def _check_noise_method(setup: Setup, settings: FitSettings, *, is_large: bool) -> None:
+    """Refuse a stated noise unless the fit maximises the samples' likelihood."""
+    if is_large:
+        subject, way_out = "A network this large", "use smaller layers"
+    elif settings.method in ("derivative", "pinn") and setup.system.states:
+        subject, way_out = f"method='{settings.method}'", "leave method at 'auto'"
+    elif settings.is_first_order:
+        subject, way_out = "A first-order optimiser", "leave optimizer and learning_rate at their defaults"
+    else:
+        return
+    if sentences := likelihood_sentences(setup.assumed.noise):
+        raise FitError(
+            f"{subject} cannot honour '{sentences[0]}', as it fits no likelihood of the samples. "
+            f"Retract that sentence, or {way_out}."
         )

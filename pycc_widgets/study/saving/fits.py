@@ -14,7 +14,11 @@ from ...fitting import (
     Caution,
     Change,
     Convention,
+    Disturbance,
     Fit,
+    NoiseNote,
+    NoiseRemark,
+    Note,
     Parameters,
     Remark,
     Results,
@@ -71,6 +75,8 @@ def pack_fit(fit: Fit, packer: Packer) -> layout.Fit:
         ],
         arguments={name: packer.array(places) for name, places in results.arguments.items()},
         cache=packer.document(internals, _pack_cache) if internals else None,
+        noise_notes=tuple(str(note) for note in results.notes if isinstance(note, NoiseNote)),
+        disturbances=tuple(layout.Disturbance(**vars(one)) for one in results.disturbances),
     )
 
 
@@ -107,7 +113,7 @@ def unpack_fit(stored: layout.Fit, unpacker: Unpacker, request: Request) -> Fit:
 
     weights = unpacker.array(stored.weights, len(recordings) if stored.varying else 1, model.size)
     changes = tuple(map(unpack_change, stored.changes))
-    typed = {str(change): change for change in changes}
+    typed: dict[str, Note] = {str(note): note for note in (*changes, *map(NoiseRemark, stored.noise_notes))}
     results = Results(
         method=stored.method,
         status=stored.status,
@@ -133,6 +139,7 @@ def unpack_fit(stored: layout.Fit, unpacker: Unpacker, request: Request) -> Fit:
             name: unpacker.array(stored.arguments[name], None, len(places))
             for name, places in system.curves.items()
         },
+        disturbances=tuple(Disturbance(*structs.astuple(one)) for one in stored.disturbances),
     )
     internals = unpacker.document(stored.cache, layout.Cache, _unpack_cache) if stored.cache else None
     return restored(request.assumed, request.settings, results, internals)

@@ -182,6 +182,12 @@ class Change(Struct):
     title: str = ""
 
 
+class Disturbance(Struct):
+    kind: Literal["force", "input", "timing"]
+    names: tuple[Symbol, ...]
+    size: float
+
+
 class Cache(Struct):
     """The solver's internals. Only the `version` of the engine that wrote them reads them."""
 
@@ -191,7 +197,7 @@ class Cache(Struct):
 
 
 class Fit(Struct):
-    """`fitting.Results` explains the fields. `warnings` are those of the `notes` that warn."""
+    """`fitting.Results` explains the fields. `warnings` and `noise_notes` are among the `notes`."""
 
     versions: dict[str, str]
     method: Method
@@ -217,6 +223,8 @@ class Fit(Struct):
     runs: list[Run]
     arguments: dict[Symbol, Member]
     cache: Member | None = None
+    noise_notes: tuple[str, ...] = ()
+    disturbances: tuple[Disturbance, ...] = ()
 
 
 class Moment(Struct):
