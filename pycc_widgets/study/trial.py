@@ -353,7 +353,7 @@ class Trial:
             return []
         noise = assess(self.fit).noise()
         rows = [
-            ("noise", "\n".join(noise.words)),
+            ("noise", " ".join(noise.words)),
             ("noise model", "\n".join(noise.sentences)),
             ("log-likelihood", f"{noise.log_likelihood:.2f}" * math.isfinite(noise.log_likelihood)),
         ]

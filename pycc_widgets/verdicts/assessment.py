@@ -3,7 +3,7 @@
 import threading
 from collections.abc import Callable
 from copy import copy
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 from weakref import WeakKeyDictionary
 
@@ -74,9 +74,16 @@ class Assessment:
 
     def likelihood(self, stop: threading.Event = NEVER) -> Likelihood:
         """At the fit's own weights."""
-        return self.once(
-            "likelihood", lambda: likelihood_of(self.noise_model(stop), self.residuals(stop), self.own(stop))
-        )
+
+        def make() -> Likelihood:
+            noise, own = self.noise_model(stop), self.own(stop)
+            if not (noise.disturbances and own) or own.problem.whitening.gains:
+                return likelihood_of(noise, self.residuals(stop), own)
+            # A first-order fit has no Kalman filter, so it borrows its reference's.
+            own = own_solution(self.fit, replace(self.fit, solution=self.reference(stop).solution), stop)
+            return likelihood_of(noise, own.residuals if own else self.residuals(stop), own)
+
+        return self.once("likelihood", make)
 
     def noise(self, stop: threading.Event = NEVER) -> NoiseSummary:
         """It is saved with the study. It is empty if the model cannot be simulated along its data."""

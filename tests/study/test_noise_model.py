@@ -7,7 +7,8 @@ import pandas as pd
 import pytest
 from pytest import approx
 from scipy import stats
-from scipy.linalg import toeplitz
+from scipy.linalg import expm, toeplitz
+from scipy.optimize import curve_fit
 from scipy.signal import lfilter
 
 import pycc_widgets as pw
@@ -142,6 +143,86 @@ def test_the_likelihood_of_a_disturbed_model_is_that_of_its_gaussian_process():
     weights = np.linalg.solve(covariance, decay)
     mean = decay * (weights @ rest) / (weights @ decay)
     assert trial.log_likelihood == approx(stats.multivariate_normal.logpdf(rest, mean, covariance), abs=0.1)
+
+
+def house_likelihood(table, constants, force, sensor, step):
+    """By a Kalman filter of the exactly sampled model, with ramps between inputs and the start fitted."""
+    wall, air, outer, inner = (constants[name].value for name in ("Cw", "Ci", "Ro", "Ri"))
+    rates = np.array([[-1 / outer - 1 / inner, 1 / inner], [1 / inner, -1 / inner]]) / [[wall], [air]]
+    whole = np.zeros((6, 6))
+    whole[:2, :2], whole[:2, 2:4], whole[2:4, 4:] = rates, np.diag([1 / outer / wall, 1 / air]), np.eye(2)
+    move, driven = np.split(expm(whole * step)[:2], [2], axis=1)
+    loan = expm(np.block([[-rates, np.diag([force**2, 0])], [0 * rates, rates.T]]) * step)
+    inputs = table[["T_ext", "P_hea"]].to_numpy()
+    pushes = np.hstack([inputs, np.diff(inputs, axis=0, append=0) / step]) @ driven.T
+    # The state's columns: from a start at zero, then its slopes in the start.
+    state, covariance, rows, logs = np.eye(2, 3, 1), np.zeros((2, 2)), [], 0.0
+    for sample, push in zip(table["T_int"], pushes, strict=True):
+        variance, error = covariance[1, 1] + sensor**2, [sample, 0, 0] - state[1]
+        rows.append(error / np.sqrt(variance))
+        logs, gain = logs + np.log(2 * np.pi * variance), covariance[:, 1] / variance
+        state = move @ (state + np.outer(gain, error)) + np.outer(push, [1, 0, 0])
+        covariance = move @ (covariance - np.outer(gain, gain) * variance) @ move.T + move @ loan[:2, 2:]
+    return -(logs + np.linalg.lstsq(np.array(rows)[:, 1:], np.array(rows)[:, 0])[1][0]) / 2
+
+
+def test_a_disturbed_house_has_a_kalman_filters_likelihood_and_the_published_constants(real_data):
+    table = pd.read_csv(real_data / "armadillo" / "armadillo_data_H2.csv")[:-1]
+    table["t"] = table.pop("Time") / 86400
+    study = pw.Study(
+        "Cw*Tw' = (T_ext - Tw)/Ro + (T_int - Tw)/Ri; Ci*T_int' = (Tw - T_int)/Ri + P_hea",
+        pw.Recording(table, hold={"T_ext": "linear", "P_hea": "linear"}),
+    )
+    study.assume("Tw is disturbed", "T_int is undisturbed", "noise on T_int is gaussian")
+    trial = study.fit()
+    sizes = (note(trial, kind).size for kind in (DisturbanceFound, NoiseFound))
+    assert trial.log_likelihood == approx(house_likelihood(table, trial.scalars, *sizes, 1 / 48), abs=0.2)
+    published = {"Ro": (0.01759, 0.00093), "Ri": (0.001984, 7.5e-5), "Cw": (169.6, 7.7), "Ci": (18.95, 0.77)}
+    for name, (value, error) in published.items():
+        assert trial.scalars[name].value == approx(value, abs=error)
+
+
+@pytest.mark.parametrize(
+    "kind, sigma",
+    [("spikes", None), ("correlated", None), ("disturbed", None), ("even", np.linspace(0.05, 0.5, len(T)))],
+)
+def test_plain_noise_is_scipys_least_squares(kind, sigma):
+    table = frame(kind)
+    study = pw.Study(
+        SKELETON, table if sigma is None else pw.Recording(table.assign(s=sigma), sigma={"x": "s"})
+    )
+    study.assume("noise is plain")
+    trial = study.fit()
+    solution = lambda t, a, k, start: a / k + (start - a / k) * np.exp(-k * t)  # noqa: E731
+    values, covariance = curve_fit(solution, T, table["x"], (4, 0.4, 1), sigma)
+    for name, value, error in zip("ak", values, np.sqrt(np.diag(covariance)), strict=False):
+        assert trial.scalars[name].value == approx(value, abs=0.01 * error)
+        assert trial.scalars[name].stderr == approx(error, rel=0.01)
+    assert not trial.changes
+
+
+@pytest.mark.parametrize("settings", [{"method": "derivative"}, {"method": "pinn"}, {"optimizer": "lbfgs"}])
+def test_a_method_without_a_likelihood_refuses_a_stated_noise_and_still_reports_one(settings):
+    for sentence in ("x is disturbed", "noise on x is proportional", "noise is plain"):
+        study = pw.Study(SKELETON, frame("disturbed"))
+        study.assume(sentence)
+        with pytest.raises(pw.PyccError, match=f"cannot honour '{sentence}'"):
+            study.fit(**settings)
+    study = pw.Study(SKELETON, frame("disturbed"))
+    study.assume("noise on x is gaussian")
+    trial, best = study.fit(steps=60, **settings), fitted("disturbed").current
+    assert "x is disturbed" in trial.noise_model
+    assert best.log_likelihood - 15 < trial.log_likelihood < best.log_likelihood + 0.5
+
+
+def test_a_formula_gets_its_own_noise_and_not_the_free_curves():
+    trials = []
+    for sentence in ("f is sparse with terms x", "f(x) = k*x"):
+        study = pw.Study("x' = -f(x)", frame("even").assign(x=lambda own: (own.x - EXACT) / 10 + 1 / (1 + T)))
+        study.assume(sentence)
+        trials.append(study.fit())
+    assert trials[0].score == approx(trials[1].score, abs=1)
+    assert trials[0].log_likelihood == approx(trials[1].log_likelihood, abs=0.5)
 
 
 def test_the_noise_is_saved_shown_and_reported(tmp_path):
