@@ -22,7 +22,7 @@ _MOST_SEPARATE_FORCES = 4
 _NUDGE = 0.01
 # An input steps between levels if no larger share of its changes follows straight on another.
 _MOST_ADJACENT = 0.25
-# The second moments of z and z*(z - 1)/2 for uniform z: about zero, and about their means, which a ramp gives.
+# Second moments of z and z*(z - 1)/2 for uniform z: about zero, and about their means, which a ramp gives.
 _HELD_MOMENTS = np.array([[1 / 3, -1 / 24], [-1 / 24, 1 / 120]])
 _RAMP_MOMENTS = np.diag([1 / 12, 1 / 720])
 

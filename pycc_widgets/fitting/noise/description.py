@@ -32,7 +32,8 @@ def as_stated(noise: NoiseModel, setup: Setup) -> StatedNoise:
     }
     for kind, aspect in _ASPECTS.items():
         found[aspect] = {name: True for one in noise.disturbances if one.kind == kind for name in one.names}
-    return replace(stated, **{aspect: {**own, **getattr(stated, aspect)} for aspect, own in found.items()})
+    found = {aspect: {**own, **getattr(stated, aspect)} for aspect, own in found.items()}
+    return replace(stated, **found)
 
 
 def with_only(disturbances: Sequence[Disturbance], setup: Setup) -> StatedNoise:

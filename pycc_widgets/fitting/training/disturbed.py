@@ -101,7 +101,7 @@ def _is_random(solution: Solution) -> bool:
 
 
 def _is_exact(solution: Solution) -> bool:
-    """Whether only numerical error is left between the steps of an input whose timing is all that is unknown."""
+    """Whether only numerical error is left between the steps of an input whose timing alone is unknown."""
     problem = solution.problem
     kinds = {one.kind for one in problem.weighting.noise_model.disturbances}
     return kinds == {"timing"} and bool(
