@@ -40,6 +40,7 @@ from .selection.stepwise import grow, prune
 from .selection.terms import complexity, edited
 from .settings import ENGINES, METHODS, OPTIMIZERS, FitSettings
 from .solvers.autodiff import weight_jacobian
+from .solvers.constraints import Constraints
 from .solvers.levenberg_marquardt import free_directions, levenberg_marquardt
 from .solvers.parameters import Parameters
 from .solvers.perturbations import Basis, Grids, add_perturbation, perturbations_along
@@ -67,6 +68,7 @@ __all__ = [
     "Caution",
     "Change",
     "ChangeKind",
+    "Constraints",
     "Convention",
     "Disturbance",
     "Fit",

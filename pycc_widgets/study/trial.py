@@ -29,6 +29,7 @@ from .exports.script import script_of
 from .job import Job
 from .request import Outcome, Request
 from .results.curve import Curve, curves_of
+from .results.derived import Derived, derived
 from .results.frozen import Named
 from .results.progress import Moment, Progress
 from .results.scalar import Scalar, scalars_of
@@ -145,6 +146,10 @@ class Trial:
     @cached_property
     def scalars(self) -> Mapping[str, Scalar]:
         return scalars_of(self.fit.parameters, self.fit.setup.assumed, assess(self.fit))
+
+    def derive(self, formula: str) -> Derived:
+        """A formula of its scalars and curves, such as "sqrt(k/m)" or "f'(0)", with error bars."""
+        return derived(self.fit, formula)
 
     @cached_property
     def checks(self) -> Checks:

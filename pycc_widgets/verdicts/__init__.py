@@ -5,9 +5,22 @@ import threading
 from ..fitting import Fit, single_threaded
 from .assessment import NEVER, Assessment, NoiseSummary, assess
 from .hypothesis_tests.comparison import compared
+from .uncertainty.intervals import UNKNOWN, Bar
+from .uncertainty.quantities import Quantity
 from .verdict import Stopped, Verdict
 
-__all__ = ["Assessment", "NoiseSummary", "Stopped", "Verdict", "assess", "compare"]
+__all__ = [
+    "NEVER",
+    "UNKNOWN",
+    "Assessment",
+    "Bar",
+    "NoiseSummary",
+    "Quantity",
+    "Stopped",
+    "Verdict",
+    "assess",
+    "compare",
+]
 
 
 def compare(free: Fit, constrained: Fit, stop: threading.Event = NEVER) -> Verdict:

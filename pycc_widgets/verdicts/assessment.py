@@ -7,6 +7,8 @@ from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 from weakref import WeakKeyDictionary
 
+import numpy as np
+
 from ..errors import FitError
 from ..fitting import (
     Fit,
@@ -19,11 +21,14 @@ from ..fitting import (
     sentences_of,
     single_threaded,
 )
+from ..model.parsing import parse_expression
 from .output_errors import own_residuals, own_solution
 from .reference import Reference, direct_fit, reference_of
 from .score import score_of
 from .uncertainty.bands import Errors
+from .uncertainty.intervals import UNKNOWN, Bar, Intervals
 from .uncertainty.posterior import posterior_of
+from .uncertainty.quantities import Quantity
 
 Part = TypeVar("Part")
 NEVER = threading.Event()
@@ -44,7 +49,7 @@ class Assessment:
     def __init__(self, fit: Fit) -> None:
         self.fit = fit
         self.known: dict[str, Any] = {}
-        self.bars: dict[tuple[str, int | None], tuple[float, float]] = {}
+        self.bars: dict[tuple[str, int | None], Bar] = {}
 
     def once(self, name: str, make: Callable[[], Part]) -> Part:
         """No lock: two threads would make the same, and neither must wait for the other."""
@@ -117,12 +122,29 @@ class Assessment:
 
         return self.once("errors", make)
 
-    def bar(self, name: str, run: int | None, value: float) -> tuple[float, float]:
-        """A scalar's standard error and 95% half-width. `bars` keeps them, and is saved with the study."""
-        if (name, run) not in self.bars:
-            errors = self.errors()
-            self.bars[name, run] = errors.scalar(name, run, value) if errors else (float("nan"),) * 2
-        return self.bars[name, run]
+    def intervals(self, stop: threading.Event = NEVER) -> Intervals | None:
+        errors = self.errors(stop)
+        return errors and self.once("intervals", lambda: Intervals(self.reference(stop), errors))
+
+    def _quantity(self, formula: str, run: int | None) -> Quantity:
+        return Quantity(parse_expression(formula), self.fit.setup.assumed.fixed, run)
+
+    def bar(self, formula: str, run: int | None, value: float, stop: threading.Event = NEVER) -> Bar:
+        """The error bar of a scalar, or of a formula of the fit's. `bars` keeps them, to be saved."""
+        if (formula, run) not in self.bars:
+            intervals = self.intervals(stop)
+            with single_threaded():
+                found = intervals.bar(self._quantity(formula, run), value, stop) if intervals else UNKNOWN
+            self.bars[formula, run] = found
+        return self.bars[formula, run]
+
+    def profile(self, formula: str, run: int | None, stop: threading.Event = NEVER) -> np.ndarray:
+        """(2, points): values, and the rise in deviance at each."""
+        if (intervals := self.intervals(stop)) is None:
+            raise FitError("The model cannot be simulated along its data, so it has no likelihood.")
+        return self.once(
+            f"profile {run} {formula}", lambda: intervals.table(self._quantity(formula, run), stop)
+        )
 
     @property
     def quick_score(self) -> float | None:

@@ -175,7 +175,7 @@ class EquationErrorProblem(Problem):
         problem = replace(self, runs=setup.runs, whitening=self.whitening.take(pieces))
         return problem.with_setup(setup, parameters), np.zeros((0, 0))
 
-    def gradient(self, parameters: Parameters, space: ParameterSpace) -> Gradient | None:
+    def _gradient(self, parameters: Parameters, space: ParameterSpace) -> Gradient | None:
         backend = torch_backend(self.device)
         vector, squares = backend.number(space.vector(parameters)).requires_grad_(), []
         for index, (block, series) in enumerate(zip(self.blocks, self._tensors, strict=True)):

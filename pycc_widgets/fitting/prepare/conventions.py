@@ -91,6 +91,8 @@ def _factors(node: Node, assumed: Assumptions) -> list[str] | None:
     match node:
         case Number(0):
             return []
+        case Name() if node.key in assumed.priors and assumed.priors[node.key][0]:
+            return None
         case Name() if node.key in assumed.bounds:
             return [node.key] if node.key not in assumed.fixed else None if assumed.fixed[node.key] else []
         case Call(name) if name not in FUNCTIONS:
@@ -113,7 +115,7 @@ def anchor_constants(
     loose.sort(
         key=lambda name: not assumed.curves[name].arguments[0].endswith(("'", "dot"))
     )  # friction first
-    scalars = [name for name in assumed.bounds if name not in assumed.fixed]
+    scalars = [name for name in assumed.bounds if name not in {*assumed.fixed, *assumed.priors}]
     draws = [_effects(system, assumed, sizes, loose + scalars, seed) for seed in range(4 if loose else 0)]
     conventions = []
     for name in list(loose):

@@ -116,6 +116,8 @@ class NormalEquations:
 
 # Moving a weight by its natural scale is damped at least as if it cost this many times the present cost.
 MIN_CURVATURE = 30.0
+# The exponential of more than this could overflow a cost.
+_MAX_EXPONENT = 500.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -182,13 +184,12 @@ class Problem:
         self, parameters: Parameters, space: ParameterSpace, grids: Grids | None = None
     ) -> NormalEquations | None:
         """With each stated prior as one more residual. None if the model cannot be evaluated here."""
-        normal, scalars = self._linearise(parameters, space, grids or {}), parameters.model.scalars
+        normal = self._linearise(parameters, space, grids or {})
         if normal is None:
             return None
-        for name, (mean, deviation) in self.setup.assumed.priors.items():
-            for at in np.unique(space.index[:, scalars.index(name)]) if name in scalars else ():
-                row = np.array([1.0, space.vector(parameters)[at] - mean]) / deviation
-                normal.gram[np.ix_([at, -1], [at, -1])] += np.outer(row, row)
+        for at, mean, deviation in space.priors:
+            row = np.array([1.0, space.vector(parameters)[at] - mean]) / deviation
+            normal.gram[np.ix_([at, -1], [at, -1])] += np.outer(row, row)
         return normal
 
     def _linearise(
@@ -197,8 +198,22 @@ class Problem:
         raise NotImplementedError
 
     def gradient(self, parameters: Parameters, space: ParameterSpace) -> "Gradient | None":
-        """The gradient of the logarithm of the cost, at parameters with better segment starts."""
-        normal = self.linearise(parameters, space)
+        """The gradient of the logarithm of the cost, at parameters with better segment starts.
+
+        The noise of n samples is unknown here, so the deviance is n log(cost), and priors add to that.
+        """
+        found = self._gradient(parameters, space)
+        if found is None or not space.priors:
+            return found
+        count = sum(np.count_nonzero(run.sample_weights) for run in self.runs)
+        vector, gradient, rise = space.vector(parameters), found.gradient.copy(), 0.0
+        for at, mean, deviation in space.priors:
+            rise += ((vector[at] - mean) / deviation) ** 2 / count
+            gradient[at] += 2 * (vector[at] - mean) / deviation**2 / count
+        return Gradient(found.step, found.cost * np.exp(min(rise, _MAX_EXPONENT)), gradient)
+
+    def _gradient(self, parameters: Parameters, space: ParameterSpace) -> "Gradient | None":
+        normal = self._linearise(parameters, space, {})
         if normal is None:
             return None
         gram, to_nodes = normal.reduced(1e-4)

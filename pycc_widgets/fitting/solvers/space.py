@@ -24,6 +24,7 @@ class ParameterSpace:
 
     `index[variant, slot]` is where a weight lies in the vector: the same place unless it varies by run. A
     curve that varies by run keeps one set of units and varies their amplitudes. `frozen` slots don't move.
+    Each of `priors` is a place in the vector, with its mean and standard deviation.
     """
 
     def __init__(self, setup: Setup, model: Model, frozen: Collection[int] = ()) -> None:
@@ -43,6 +44,12 @@ class ParameterSpace:
         self.low, self.high, self.scale = (self._spread(values) for values in (*limits, scale))
         self.movable = self._spread(~np.isin(np.arange(model.size), list(frozen))).astype(bool)
         self.conditions = Constraints(model, self.index, self.size)
+        self.priors = [
+            (int(at), *assumed.priors[name])
+            for slot, name in enumerate(model.scalars)
+            if name in assumed.priors
+            for at in np.unique(self.index[:, slot])
+        ]
 
     def _spread(self, weights: np.ndarray) -> np.ndarray:
         vector = np.empty(self.size)

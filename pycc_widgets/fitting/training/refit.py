@@ -86,6 +86,11 @@ def in_parts(
     copies, seen = count // len(setup.recordings), setup.observations
     # An empty name keeps a set of weights for each part even while they share everything.
     assumed = replace(setup.assumed, varying=setup.assumed.varying | {"", *varying})
+    # The copies of a scalar share its prior, so that it counts once when they are equal.
+    shares = dict.fromkeys(setup.assumed.varying, copies)
+    shares |= {name: count for name in varying if name not in shares}
+    priors = {name: (mean, sd * shares.get(name, 1) ** 0.5) for name, (mean, sd) in assumed.priors.items()}
+    assumed = replace(assumed, priors=priors)
     observations = replace(
         seen, recordings=seen.recordings * copies, input_records=seen.input_records * copies, runs=runs
     )

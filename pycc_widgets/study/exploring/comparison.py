@@ -83,8 +83,7 @@ def _rows(trial: Trial) -> Iterator[tuple[str, str]]:
         yield f"curve {name}", with_numbers(curve)
     for name in trial.request.system.scalars:
         scalar = trial.scalars[name]
-        is_plain = scalar.fixed or scalar.by_run or math.isnan(scalar.stderr)
-        yield f"scalar {name}", scalar.description + ("" if is_plain else f" ± {scalar.stderr:.2g}")
+        yield f"scalar {name}", scalar.description if scalar.by_run else scalar.summary
 
 
 def with_numbers(curve: Curve) -> str:

@@ -31,13 +31,17 @@ class Constant(NamedTuple):
     @property
     def figures(self) -> tuple[str, str, str, str]:
         """The value, standard error and interval's ends, to the second digit of the error; "" for none."""
+        if self.stderr == math.inf and (math.isfinite(self.low) or math.isfinite(self.high)):
+            return f"{self.value:.6g}", "", f"{self.low:.3g}", f"{self.high:.3g}"
         if not 0 < self.stderr < math.inf:
             return f"{self.value:.6g}", "", "", ""
 
         def rounded(number: float) -> str:
             if not 0 < abs(number) < math.inf:
                 return f"{number:g}"
-            digits = math.floor(math.log10(abs(number))) - math.floor(math.log10(self.stderr)) + 2
+            # The near end of a lopsided interval needs finer digits than the standard error gives.
+            finest = min(self.stderr, abs(number)) if number in (self.low, self.high) else self.stderr
+            digits = math.floor(math.log10(abs(number))) - math.floor(math.log10(finest)) + 2
             return f"{number:#.{min(max(digits, 1), 10)}g}".replace(".e", "e").rstrip(".")
 
         return rounded(self.value), rounded(self.stderr), rounded(self.low), rounded(self.high)

@@ -3,7 +3,7 @@
 from msgspec import structs
 
 from ...model.system import System
-from ...verdicts import NoiseSummary, Verdict, assess
+from ...verdicts import Bar, NoiseSummary, Verdict, assess
 from ..results.curve import Curve
 from ..trial import Trial
 from . import layout
@@ -20,7 +20,9 @@ def pack_entry(trial: Trial, packer: Packer) -> layout.Entry:
         scores=trial.known_scores and dict(trial.known_scores),  # type: ignore[arg-type]
         score=assessment.known.get("score"),
         noise=layout.Noise(**vars(noise)) if (noise := assessment.quick_noise) else None,
-        bars=[layout.Bar(*key, *bar) for key, bar in dict(assessment.bars).items()],
+        bars=[
+            layout.Bar(*key, *bar) for key, bar in dict(assessment.bars).items() if key[0] in trial.scalars
+        ],
         checks={name: packer.document(verdict, _pack_verdict) for name, verdict in checks.items()},  # type: ignore[misc]
     )
 
@@ -32,7 +34,9 @@ def unpack_entry(stored: layout.Entry, unpacker: Unpacker, number: int) -> Trial
         assessment.known["score"] = stored.score
     if stored.noise is not None:
         assessment.known["noise"] = NoiseSummary(*structs.astuple(stored.noise))
-    assessment.bars |= {(bar.scalar, bar.run): (bar.stderr, bar.half_width) for bar in stored.bars}
+    assessment.bars |= {
+        (bar.scalar, bar.run): Bar(bar.stderr, bar.half_width, bar.ends) for bar in stored.bars
+    }
     verdicts: dict[str, Verdict] = {
         name: unpacker.document(member, layout.Verdict, _unpack_verdict, trial.fit.parameters.model.system)
         for name, member in stored.checks.items()

@@ -312,6 +312,7 @@ class Bar(Struct):
     run: Count | None
     stderr: float
     half_width: float
+    ends: Range | None = None
 
 
 class Noise(Struct):

@@ -37,8 +37,10 @@ class Equations:
         self._nodes = [written_out(node, assumed.curves) for node in system.relations(seen)]
         delays = system.delay_scalars
         hidden = [name for name, _ in system.states if not any(key.rstrip("'") == name for key in seen)]
+        # A prior determines its scalar, though not at a special value such as zero.
+        self._stated = {name: random.uniform(0.4, 1.4) for name in assumed.priors} | assumed.fixed
         self.unknowns = [
-            *(Unknown("scalar", name) for name in assumed.bounds if name not in {*assumed.fixed, *delays}),
+            *(Unknown("scalar", name) for name in assumed.bounds if name not in {*self._stated, *delays}),
             *self._terms(),
             *(Unknown("factor", str(at)) for at in range(len(system.dynamics))),
             *(Unknown(kind, name) for name in hidden for kind in ("unit", "zero")),
@@ -76,9 +78,7 @@ class Equations:
 
     def _residuals(self, values: dict[Unknown, float]) -> np.ndarray:
         """Of the equations, then of the stated values and starts."""
-        known = (
-            self._points | self._assumed.fixed | {u.name: v for u, v in values.items() if u.kind == "scalar"}
-        )
+        known = self._points | self._stated | {u.name: v for u, v in values.items() if u.kind == "scalar"}
         stated = dict(self._assumed.starts)
         for table in (known, stated):
             for key in (*self._system.variables, *self._system.highest):

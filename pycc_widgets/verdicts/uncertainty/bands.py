@@ -1,4 +1,4 @@
-"""Standard errors and 95% ranges for scalars and curves."""
+"""Linear 95% ranges, and the bands of curves."""
 
 from dataclasses import dataclass
 
@@ -8,7 +8,7 @@ from scipy.special import chndtrix, ndtri, stdtrit
 
 from .functionals import Functionals
 from .omitted_terms import folded, supported_points
-from .posterior import UNDETERMINED, Posterior
+from .posterior import Posterior
 
 LEVEL = 0.95
 _CHUNK, _MOST_SAMPLES = 20_000, 5000
@@ -49,17 +49,6 @@ def remoteness(functionals: Functionals, name: str, points: np.ndarray) -> np.nd
 class Errors:
     posterior: Posterior
     freedom: float
-
-    def scalar(self, name: str, run: int | None, value: float) -> tuple[float, float]:
-        """The standard error and the 95% half-width; infinite if the data do not determine it."""
-        functionals = self.posterior.functionals
-        centre, row = functionals.scalar(name, run)
-        error = self.posterior.error(row)
-        if error[0] > UNDETERMINED * functionals.size(name):
-            return np.inf, np.inf
-        return float(np.hypot(error, centre - value)[0]), float(
-            half_width(error, centre - value, self.freedom)[0]
-        )
 
     def curve(self, name: str, run: int | None, points: np.ndarray, values: np.ndarray) -> np.ndarray:
         """(2, points): from its `values` at `points` (count, arguments) to the ends of the band."""

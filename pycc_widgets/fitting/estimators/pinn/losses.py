@@ -153,7 +153,7 @@ class PinnProblem(MotionProblem):
             total.gram, residuals, total.bands, total.coupling, np.ones(len(nodes)), parts=parts
         )
 
-    def gradient(self, parameters: Parameters, space: ParameterSpace) -> Gradient | None:
+    def _gradient(self, parameters: Parameters, space: ParameterSpace) -> Gradient | None:
         backend, squares = torch_backend(self.device), dict.fromkeys(PARTS, 0.0)
         point = backend.number(np.append(space.vector(parameters), parameters.nodes)).requires_grad_()
         residuals = [np.full(run.measured.shape, np.nan) for run in self.runs]
