@@ -75,9 +75,9 @@ class Scalar:
         if self.fixed:
             return 0.0, self.bounds
         value = self.value if run is None else self.by_run[run]
-        error, width, ends = self.assessment.bar(self.name, run, value, stop) if self.assessment else UNKNOWN
-        low, high = np.clip(ends or (value - width, value + width), *self.bounds).tolist()
-        return error, (low, high)
+        found = self.assessment.bar(self.name, run, value, stop) if self.assessment else UNKNOWN
+        low, high = np.clip(found.interval(value), *self.bounds).tolist()
+        return found.stderr, (low, high)
 
     def profile(self, run: int | None = None, stop: threading.Event = NEVER) -> pd.DataFrame:
         """The profile likelihood: the rise in "deviance", indexed by the value. The 95% level is 3.84.
@@ -109,7 +109,7 @@ class Scalar:
         return self._remarked([self._with_bar(value, *self.bar(run)) for run, value in runs])
 
     def _with_bar(self, value: float, error: float, interval: tuple[float, float]) -> str:
-        if interval == self.bounds or not is_lopsided(value, interval):
+        if interval in (self.bounds, (-math.inf, math.inf)) or not is_lopsided(value, interval):
             return _with_error(value, error)
         return f"{_rounded(value, _nearer_side(value, interval))} (95%: {range_in_words(value, interval)})"
 

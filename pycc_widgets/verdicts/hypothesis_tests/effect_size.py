@@ -6,12 +6,15 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ...fitting import Fit
+from ...model.expression import Name
 from ...model.places import span_of
 from ...model.record import CurveRecord
 from ...model.sentences import PointValue
 from ..assessment import Assessment
 from ..uncertainty.bands import Errors
 from ..uncertainty.functionals import curve_values, of_run, rms, typical
+from ..uncertainty.intervals import Intervals
+from ..uncertainty.quantities import Quantity
 from ..verdict import percent
 
 
@@ -39,7 +42,7 @@ def departure(free: Assessment, constrained: Assessment, stop: threading.Event) 
         if name in varying or _claims(record, free.fit) != _claims(theirs.curves[name], constrained.fit):
             found.append(_of_curve(name, one, other, errors, is_anchored=bool(free.fit.setup.conventions)))
     scalars = [
-        _of_scalar(name, one, other, errors)
+        _of_scalar(name, one, other, free.intervals(stop), stop)
         for name in mine.bounds
         if name in theirs.bounds
         and not _is_convention(name, constrained.fit)
@@ -134,16 +137,20 @@ def _values(name: str, fit: Fit, runs: list[int | None]) -> np.ndarray:
     return np.array([of_run(column, run).mean() for run in runs])
 
 
-def _of_scalar(name: str, one: Fit, other: Fit, errors: Errors | None) -> Departure:
+def _of_scalar(
+    name: str, one: Fit, other: Fit, intervals: Intervals | None, stop: threading.Event
+) -> Departure:
     runs = _runs(name, one, other)
     before, after = _values(name, one, runs), _values(name, other, runs)
     effect = rms(after - before) / (max(rms(before), rms(after)) or 1.0)
-    if errors is None or name not in one.parameters.model.scalars:
+    if intervals is None or name not in one.parameters.model.scalars:
         return Departure((name,), effect, np.inf, f"They do not determine {name}.")
-    bars = np.array([errors.scalar(name, run, value) for run, value in zip(runs, before, strict=True)])
+    pairs = zip(runs, before, strict=True)
+    own = [(intervals.bar(Quantity(Name(name), {}, run), value, stop), value) for run, value in pairs]
+    bars, ends = np.array([bar[:2] for bar, _ in own]), np.array([bar.interval(value) for bar, value in own])
     if np.isinf(bars).all():
         return Departure((name,), effect, np.inf, f"They do not determine {name}.")
-    size = max(errors.posterior.functionals.size(name), rms(after))
+    size = max(intervals.errors.posterior.functionals.size(name), rms(after))
     unseen, (low, high) = max(bars[:, 1].max(), rms(after - before)) / size, other.setup.assumed.bounds[name]
     found = ", ".join(f"{value:.5g} ± {error:.2g}" for value, error in zip(before, bars[:, 0], strict=True))
     words = f"Left free, {name} = {found}" + (
@@ -152,7 +159,7 @@ def _of_scalar(name: str, one: Fit, other: Fit, errors: Errors | None) -> Depart
     if len(runs) > 1 and name not in other.setup.assumed.varying:
         words = f"By run, {name} = {found}: {percent(effect)} from a shared value."
     if low < high and (low, high) != one.setup.assumed.bounds[name]:
-        straddles = bool(np.any((before - bars[:, 1] < low) | (before + bars[:, 1] > high)))
+        straddles = bool(np.any((ends[:, 0] < low) | (ends[:, 1] > high)))
         return Departure((name,), effect, 0.0, words, straddles)
     return Departure((name,), effect, float(unseen), words)
 

@@ -9,7 +9,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import ndtri, stdtr, stdtrit
 
-from ...model.expression import Name
+from ...model.backends import NUMPY
+from ...model.expression import Name, evaluate, names
 from ..reference import Reference
 from .bands import LEVEL, Errors, half_width, margins, remoteness
 from .posterior import UNDETERMINED, VAGUE, narrowed, prior_of, root_of
@@ -31,6 +32,8 @@ _VAGUER = 1e3
 _TABLE_LEVEL, _TABLE_POINTS = 1.4, 12
 # An open side of a table reaches this many times the quantity's size or linear half-width, the less of them.
 _TABLE_REACH = 10.0
+# A formula of one scalar is checked for turns and poles at so many points.
+_MONOTONE_POINTS = 201
 # The normal quantile of anything further out underflows.
 _LARGEST_ROOT = 35.0
 
@@ -41,6 +44,9 @@ class Bar(NamedTuple):
     stderr: float
     half_width: float
     ends: tuple[float, float] | None = None
+
+    def interval(self, value: float) -> tuple[float, float]:
+        return self.ends or (value - self.half_width, value + self.half_width)
 
 
 UNKNOWN = Bar(math.nan, math.nan)
@@ -93,6 +99,8 @@ class Intervals:
             bar = bar._replace(ends=(value + below, value + above))
         if not own or self._is_straight(quantity, linear, level * own, level * step):
             return bar
+        if ends := self._transformed(quantity, stop):
+            return bar._replace(ends=(min(ends[0], value), max(ends[1], value)))
         ends = self._profiled(quantity, linear, level, level * own, stop)
         if ends is None:
             return bar
@@ -131,21 +139,50 @@ class Intervals:
         solution = self.reference.solution
         return Profile(solution, functionals, quantity, self._limits(quantity), scale, evaluations, stop)
 
+    def _trades_off(self, linear: Linearised) -> bool:
+        """Whether the data feel it, but other weights undo that exactly, so that its profile is flat.
+
+        What they do not feel at all may lie on a plateau that ends, as a rate too fast for the sampling does.
+        """
+        root, prior = self._roots
+        row = linear.row[: len(prior)]
+        alone = prior @ (row @ prior)
+        is_felt = np.linalg.norm(root[:, :-1] @ alone) * UNDETERMINED * linear.size > row @ alone
+        loosest = np.linalg.norm(row @ narrowed(root, _VAGUER * prior))
+        return bool(is_felt and loosest > _VAGUER * VAGUE / 100 * linear.size)
+
+    def _transformed(self, quantity: Quantity, stop: threading.Event) -> tuple[float, float] | None:
+        """For a monotone formula of one scalar, the image of that scalar's interval. Otherwise None."""
+        parameters = self.reference.solution.parameters
+        fitted = [name for name in names(quantity.formula) if name.key in parameters.model.scalars]
+        if len(fitted) != 1 or fitted[0] == quantity.formula or quantity.reads_curves:
+            return None
+        if quantity.run is None and fitted[0].key in self.reference.solution.problem.setup.assumed.varying:
+            return None
+        scalar = replace(quantity, formula=fitted[0])
+        value = scalar.value(parameters)
+        ends = np.clip(self.bar(scalar, value, stop).interval(value), *self._limits(scalar))
+        size = self.errors.posterior.functionals.size(fitted[0].key)
+        points = size * np.tan(np.linspace(*np.arctan(ends / size), _MONOTONE_POINTS))
+        points[[0, -1]] = ends
+        with np.errstate(all="ignore"):
+            images = evaluate(quantity.formula, NUMPY, {**quantity.fixed, fitted[0].key: points})
+            is_monotone = np.all(images[1:] >= images[:-1]) or np.all(images[1:] <= images[:-1])
+        return (float(images.min()), float(images.max())) if is_monotone else None
+
     def _profiled(
         self, quantity: Quantity, linear: Linearised, level: float, width: float, stop: threading.Event
     ) -> tuple[float, float] | None:
         """The profile's ends. None if the linear ones stand, or if the profile is flat or too much work."""
-        solution, (root, prior) = self.reference.solution, self._roots
+        solution = self.reference.solution
         count = np.unique(solution.space.index[:, : len(solution.parameters.model.scalars)]).size
         each = _OVERHEAD + solution.normal.count * (solution.parameters.model.size + 1)
         evaluations = min(int(_WORK / (2 * max(count, 1) * each)), _MOST_EVALUATIONS)
         is_misfit = self.reference.is_far_off and self.reference.noise.systematic
         if evaluations < _FEWEST_EVALUATIONS or is_misfit:
             return None
-        if width > UNDETERMINED * linear.size:
-            loosest = np.linalg.norm(linear.row[: len(prior)] @ narrowed(root, _VAGUER * prior))
-            if loosest > _VAGUER * VAGUE / 100 * linear.size:
-                return None
+        if width > UNDETERMINED * linear.size and self._trades_off(linear):
+            return None
         guesses = linear.value - width, linear.value + width
         low, high = (
             self._profile(quantity, linear, width, evaluations, stop).end(level, guess, _STRAIGHT)

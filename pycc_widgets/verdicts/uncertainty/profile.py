@@ -64,7 +64,7 @@ class _Holding(Constraints):
         return np.vstack([super().equalities(vector), self._profile.row(vector)])
 
     def violations(self, vector: np.ndarray) -> np.ndarray:
-        gap = self._value - self._profile.quantity.value(self._profile.parameters(vector))
+        gap = self._profile.quantity.value(self._profile.parameters(vector)) - self._value
         return np.append(super().violations(vector), 0.0 if abs(gap) <= self._tolerance else gap)
 
 
@@ -159,6 +159,8 @@ class Profile:
             before = inside
             inside, outside = (point, outside) if point.root < level else (inside, point)
             if outside and abs(self._stretched(outside.value) - self._stretched(inside.value)) < shortest:
+                if outside.value == limit:  # the profile jumps there, as where a rate of zero ends all motion
+                    return limit
                 break
             aim = self._next(level, before, inside, outside, side)
         return self._between(level, inside, outside) if outside else limit
