@@ -16,6 +16,7 @@ from ...model.expression import Binary, Node, Number, names, summands
 from ...model.model import joined
 from ...model.system import System
 from ..lazy_torch import torch
+from ..prepare.conventions import scale_invariant
 from ..prepare.setup import Setup
 from ..solvers.autodiff import torch_backend
 from ..solvers.parameters import Parameters
@@ -45,6 +46,19 @@ def law_relations(setup: Setup) -> tuple[Node, ...]:
     return tuple(Binary("*", Number(setup.time_scale), drift) for drift in drifts)
 
 
+def equation_errors(setup: Setup, system: System) -> tuple[Node, ...]:
+    """The dynamics, in a form that gains nothing from shrinking a scale that only a prior fixes."""
+    if not setup.assumed.priors:
+        return system.dynamics
+    keys = [entry.key for entry in setup.system.inputs]
+    idle = [key for key in keys if not any(one.stack((key,)).any() for one in setup.estimates)]
+    return tuple(scale_invariant(node, system, setup.assumed, idle) for node in system.dynamics)
+
+
+def _relations(setup: Setup, system: System) -> tuple[Node, ...]:
+    return (*equation_errors(setup, system), *system.relations(setup.channels)[len(system.dynamics) :])
+
+
 @dataclass(frozen=True, eq=False)
 class EquationErrorProblem(Problem):
     method, stage = "derivative", "derivative fit"
@@ -57,7 +71,7 @@ class EquationErrorProblem(Problem):
     @classmethod
     def of(cls, setup: Setup, start: Parameters, most_rows: int | None = None) -> EquationErrorProblem:
         """With `most_rows`, on an even sample of the rows that includes each series' extremes."""
-        relations = setup.system.relations(setup.channels)
+        relations = _relations(setup, setup.system)
         blocks = tuple(_blocks(setup, relations, most_rows))
         if not blocks:
             raise FitError("No row of the data has a value for every name. Check the columns and the range.")
@@ -67,7 +81,7 @@ class EquationErrorProblem(Problem):
             weights = start.for_recording(block.points.recording)
             value_of = block.points.evaluator(NUMPY, block.series, start, weights)
             with np.errstate(all="ignore"):
-                for at, relation in enumerate(relations):
+                for at, relation in enumerate(setup.system.relations(setup.channels)):
                     for _, term in summands(relation):
                         values = (value_of(term) + 0 * block.series["t"])[sample_weights[:, at] > 0]
                         sizes[at] = max(
@@ -167,7 +181,7 @@ class EquationErrorProblem(Problem):
         return replace(self, setup=setup, relations=fresh.relations, blocks=fresh.blocks)
 
     def with_system(self, system: System) -> Self:
-        return replace(self, relations=system.relations(self.setup.channels))
+        return replace(self, relations=_relations(self.setup, system))
 
     def in_pieces(
         self, setup: Setup, pieces: Sequence[tuple[int, np.ndarray]], parameters: Parameters

@@ -86,6 +86,22 @@ def anchor_factors(
     return assumed, conventions
 
 
+def scale_invariant(node: Node, system: System, assumed: Assumptions, idle: Collection[str]) -> Node:
+    """An equation's error, over the scalar whose prior fixes its scale and times that prior's mean.
+
+    Otherwise the error falls without end as all factors shrink together, and outweighs any prior.
+    """
+    plain = substitute(written_out(node, assumed.curves), {Name(key): Number(0) for key in idle})
+    unaided = replace(assumed, priors={})
+    terms = [term for _, term in summands(plain)]
+    terms.sort(key=lambda term: not any(name.key in system.highest for name in names(term)))
+    factors = (name for term in terms for name in _factors(term, unaided) or ())
+    name = next((name for name in factors if assumed.priors.get(name, (0,))[0]), None)
+    if name is None or not _factors(plain, unaided):
+        return node
+    return Binary("*", node, Binary("/", Number(assumed.priors[name][0]), Name(name)))
+
+
 def _factors(node: Node, assumed: Assumptions) -> list[str] | None:
     """Unknowns that, all set to zero, make the expression vanish; None if nothing can."""
     match node:

@@ -18,7 +18,7 @@ from ...solvers.parameters import Parameters
 from ...solvers.perturbations import Grids
 from ...solvers.problem import Gradient, MotionProblem, NormalEquations, Step
 from ...solvers.space import ParameterSpace
-from ..equation_error import law_relations
+from ..equation_error import equation_errors, law_relations
 from ..pointwise import Points
 from .banded import BandedSum, PenalisedEquations
 from .collocation import Batch, Layout
@@ -81,9 +81,13 @@ class PinnProblem(MotionProblem):
         outputs = dict(self.setup.system.outputs)
         return tuple(outputs.get(key) or Name.of(key) for key in keys)
 
+    @cached_property
+    def _equations(self) -> tuple[Node, ...]:
+        return (*equation_errors(self.setup, self.setup.system), *law_relations(self.setup))
+
     def _losses(self, parameters: Parameters) -> Iterator[tuple[_Loss, Points]]:
         setup, starts = self.setup, self.setup.assumed.starts
-        equations = (*setup.system.dynamics, *law_relations(setup))
+        equations = self._equations
         weights = np.append(self.equation_weights, self.law_weights)[:, None]
         spreads = dict(zip(setup.system.variables, setup.state_spreads, strict=True))
         for at, (run, layout) in enumerate(zip(self.runs, self.layouts, strict=True)):
