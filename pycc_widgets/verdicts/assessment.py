@@ -124,7 +124,7 @@ class Assessment:
 
     def intervals(self, stop: threading.Event = NEVER) -> Intervals | None:
         errors = self.errors(stop)
-        return errors and self.once("intervals", lambda: Intervals(self.reference(stop), errors))
+        return self.once("intervals", lambda: Intervals(self.reference(stop), errors)) if errors else None
 
     def _quantity(self, formula: str, run: int | None) -> Quantity:
         return Quantity(parse_expression(formula), self.fit.setup.assumed.fixed, run)

@@ -8,6 +8,7 @@ import pycc_widgets as pw
 from pycc_widgets.dashboard.plots import pens
 from pycc_widgets.study import Job, Trial
 from tests.dashboard.driver import until
+from tests.systems import noisy
 
 
 def decay(rate, name="run", seed=0):
@@ -86,3 +87,21 @@ def test_slow_checks_give_way_to_train_and_to_stop(drive, monkeypatch):
     monkeypatch.setattr(Trial, "start_checks", real)
     user.click("… fit")
     assert "✓ fit" in user.buttons
+
+
+def test_a_loose_rate_shows_its_range_its_profile_and_what_is_derived(drive):
+    t = np.linspace(0, 5, 20)
+    study = pw.Study("x' = k*(a - x)", noisy(pd.DataFrame({"t": t, "x": 1 - np.exp(-10 * t)}), 2, x=0.15))
+    study.assume("x(0) = 0", "k > 0", "noise is plain")
+    k, user = study.fit().scalars["k"], drive(study)
+    user.set("Derive", "1/k; k/m")
+    assert "no scalar m" in user.errors
+    user.set("Derive", "1/k; k*a")
+    user.set("Profile", "k")
+    assert user.dashboard.wait(60) and not user.errors
+    assert f"k {k.value:.6g} above 2.9" in user.text and f"1/k {1 / k.value:.6g} 0 to 0.34" in user.text
+    ((values, rises),) = user.traces("rise in deviance", pens.FIT)
+    assert np.allclose([values, rises], [k.profile().index, k.profile().deviance], rtol=1e-5)
+    study.assume("k = 5")
+    user.click("Train")
+    assert "rise in deviance" not in user.figures and "k*a" in user.text

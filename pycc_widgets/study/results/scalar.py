@@ -105,7 +105,7 @@ class Scalar:
     @property
     def summary(self) -> str:
         """Its value in words, with standard errors, or with the interval where that is lopsided."""
-        runs = list(enumerate(self.by_run)) or [(None, self.value)]
+        runs: list[tuple[int | None, float]] = [*enumerate(self.by_run)] or [(None, self.value)]
         return self._remarked([self._with_bar(value, *self.bar(run)) for run, value in runs])
 
     def _with_bar(self, value: float, error: float, interval: tuple[float, float]) -> str:

@@ -21,7 +21,9 @@ def pack_entry(trial: Trial, packer: Packer) -> layout.Entry:
         score=assessment.known.get("score"),
         noise=layout.Noise(**vars(noise)) if (noise := assessment.quick_noise) else None,
         bars=[
-            layout.Bar(*key, *bar) for key, bar in dict(assessment.bars).items() if key[0] in trial.scalars
+            layout.Bar(name, run, *bar)
+            for (name, run), bar in dict(assessment.bars).items()
+            if name in trial.scalars
         ],
         checks={name: packer.document(verdict, _pack_verdict) for name, verdict in checks.items()},  # type: ignore[misc]
     )

@@ -163,7 +163,9 @@ class Intervals:
         value = scalar.value(parameters)
         ends = np.clip(self.bar(scalar, value, stop).interval(value), *self._limits(scalar))
         size = self.errors.posterior.functionals.size(fitted[0].key)
-        points = size * np.tan(np.linspace(*np.arctan(ends / size), _MONOTONE_POINTS))
+        points = size * np.tan(
+            np.linspace(math.atan(ends[0] / size), math.atan(ends[1] / size), _MONOTONE_POINTS)
+        )
         points[[0, -1]] = ends
         with np.errstate(all="ignore"):
             images = evaluate(quantity.formula, NUMPY, {**quantity.fixed, fitted[0].key: points})
