@@ -15,7 +15,7 @@ from .samples import Samples
 from .stamps import MOST_RUNS, run_slices
 
 _SAMPLED_ROWS = 5_000
-# In order of trust: in `x1, run 2` the 1 is part of the name.
+# In order of preference: in `x1, run 2` the 1 is part of the name.
 _RUN_NUMBERS = (
     re.compile(
         r"(?i)(?P<before>.*?)[\s_.:,-]*(?:(?<![^\W_])(?:run|trial|(?:data )?set)|#)"

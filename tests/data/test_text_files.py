@@ -340,3 +340,15 @@ def test_a_column_left_out_as_text_does_not_pass_for_a_constant():
         with pytest.raises(DataError, match=r"Line 2 has '<0\.1'.*missing="):
             each.column("c")
     assert (run.column("k"), run.compute("c", "2*x").column("c")) == (None, "c")
+
+
+@pytest.mark.parametrize("separator", ",;\t|")
+def test_spaces_between_thousands_separate_no_columns(separator):
+    table = parse("t,x\n0,2 400\n1,31 050\n2,118 000\n".replace(",", separator))
+    assert list(table) == ["t", "x"]
+    same(table, [[0, 2400], [1, 31050], [2, 118000]])
+
+
+@pytest.mark.parametrize("header", ["", "t x\n"])
+def test_spaces_still_separate_columns_with_decimal_commas(header):
+    same(parse(header + "0,5 400\n1,5 350\n2,5 118\n"), [[0.5, 400], [1.5, 350], [2.5, 118]])

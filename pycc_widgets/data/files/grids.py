@@ -11,15 +11,16 @@ import pandas as pd
 from bs4.dammit import UnicodeDammit
 
 from ...errors import DataError
-from .cells import COMMENT, GARBLED, STAMP, TEXT, VALUE, plain
+from .cells import COMMENT, GARBLED, STAMP, TEXT, VALUE, matches, plain
 from .header import spaced_labels
 from .options import ReadOptions, check_shape
 
-# In order of trust: a comma may be a decimal mark, and a space may be inside a label.
+# In order of preference: a comma may be a decimal mark, and a space may be inside a label.
 _SEPARATORS = "\t;,| "
 _ONE_COLUMN = "\x1f"
 _SAMPLED_LINES = 100
 _DATED_CELL = re.compile(rf"{STAMP}(?!\S)|\S+")
+_SPACED_NUMBER = r"[+-]?[1-9]\d{0,2}(?: \d{3})+(?:[.,]\d+)?"
 _is_value, _is_garbled = re.compile(VALUE).fullmatch, re.compile(GARBLED).fullmatch
 
 
@@ -53,7 +54,12 @@ def text_grid(content: bytes, options: ReadOptions) -> tuple[pd.DataFrame, str]:
     grid.index += options.lines[0] - 1
     if len(grid) < len(lines):
         _refuse_swallowed_rows(grid, separator)
-    return grid.apply(lambda column: column.str.strip()), written_with
+    grid = grid.apply(lambda column: column.str.strip())
+    if written_with not in (" ", _ONE_COLUMN) and any(re.search(_SPACED_NUMBER, line) for line in sample):
+        grid = grid.apply(
+            lambda cells: cells.mask(matches(cells, _SPACED_NUMBER), cells.str.replace(" ", ""))
+        )
+    return grid, written_with
 
 
 def sheet_grid(book: pd.ExcelFile, options: ReadOptions) -> pd.DataFrame:
@@ -86,7 +92,7 @@ def _is_row(cells: list[str]) -> bool:
 
 
 def _separator(sample: list[str], lines: list[str]) -> str:
-    """The most trusted separator that cuts many of the lines into values."""
+    """The first separator that cuts many of the lines into values."""
     cut = {each: [_cells(line, each) for line in sample if each in line.strip(" ")] for each in _SEPARATORS}
     clean = {each: sum(map(_is_row, cut[each])) for each in _SEPARATORS}
     rows = {each: sum(any(map(_is_value, cells)) for cells in cut[each]) for each in _SEPARATORS}
@@ -96,6 +102,11 @@ def _separator(sample: list[str], lines: list[str]) -> str:
     separator = next((each for each in _SEPARATORS if 2 * counts[each] > max(counts.values())), _ONE_COLUMN)
     if separator == " " and whole > 2 * counts[" "]:
         return _ONE_COLUMN
+    for rival in "\t," if separator == " " else ():
+        # In `0,1 250` either mark could be the separator, and the names above show which.
+        names = [*takewhile(lambda line: not _is_row(line.split()), filter(str.strip, lines))][-1:]
+        if 2 * rows[rival] > rows[" "] and names and len(_cells(names[0], rival)) == len(cut[rival][-1]) > 1:
+            return rival
     if separator == "," and whole >= counts[","]:
         above = takewhile(lambda line: not _is_value(line.strip()), filter(str.strip, lines))
         header = sorted(above, key=lambda line: not re.match(COMMENT, line))  # comments count least
