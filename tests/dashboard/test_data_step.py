@@ -231,3 +231,11 @@ def test_turning_off_an_unwrapping_replaces_the_sentence_that_asked_for_it(drive
 def test_a_long_column_name_is_cut_to_fit_its_axis(drive):
     user = drive(pw.Study(data=RING_DOWN.rename(columns={"x": "Position (m) Run #1"})))
     assert user.control("Show").value == "Position (m) Run #1" and user.traces("Position… (m)", pens.SAMPLES)
+
+
+def test_samples_whose_stamps_moved_are_marked(drive):
+    t = np.arange(90) / 30
+    user = drive(pw.Study(LINEAR, pd.DataFrame({"t": t.round(2), "x": np.cos(9 * t)})))
+    ((marked, _),) = user.traces("x", pens.MOVED)
+    assert len(marked) >= 60 and np.allclose(marked * 30, np.round(marked * 30), atol=0.05)
+    assert "time moved" in user.text

@@ -46,6 +46,7 @@ CURSOR = Pen(TRUTH.colours, 1, opacity=0.6)
 BAND = Pen(SERIES, 0, "band", 0.22)
 VEIL = Pen(("var(--pycc-paper)",), 0, "band", 0.8)
 UNWRAPPED = Pen(SERIES[2:3], 5, "dots")
+MOVED = Pen(SERIES[4:5], 4, "dots")
 RESTARTED = Pen(SERIES[3:4], 9, "dots")
 DISTRUSTED = Pen(("var(--pycc-alert)",), 7, "dots")
 

@@ -18,10 +18,23 @@ from .plane import PlaneView
 from .ranges import RangeChooser, clock_of
 from .runs import RunList
 
-_LAYERS = (pens.DENSE_SAMPLES, pens.SAMPLES, pens.UNWRAPPED, pens.MODEL, pens.RESTARTED, pens.DISTRUSTED)
+_LAYERS = (
+    pens.DENSE_SAMPLES,
+    pens.SAMPLES,
+    pens.MOVED,
+    pens.UNWRAPPED,
+    pens.MODEL,
+    pens.RESTARTED,
+    pens.DISTRUSTED,
+)
 # How each kind of change is marked; any other kind leaves samples out.
 _MARKS = {"unwrapped": pens.UNWRAPPED, "long step": pens.RESTARTED, "unknown turns": pens.RESTARTED}
-_LEGEND = {pens.UNWRAPPED: "unwrapped", pens.RESTARTED: "fresh start", pens.DISTRUSTED: "left out"}
+_LEGEND = {
+    pens.MOVED: "time moved",
+    pens.UNWRAPPED: "unwrapped",
+    pens.RESTARTED: "fresh start",
+    pens.DISTRUSTED: "left out",
+}
 # These concern whole rows, and so every measured column.
 _OF_ROWS = ("long step", "unknown turns", "blank input", "unknown history")
 # What fits beside the lower figure; its chooser has the whole name.
@@ -124,6 +137,8 @@ class SeriesView(Panel):
             entries[f"trial {self.study.current.number}'s estimate"] = pens.MODEL
         for pen, words in _LEGEND.items():
             marked = np.zeros(len(run), bool)
+            if pen is pens.MOVED and run.time_column:
+                marked |= run.times != run.values(run.time_column)
             for change in self._changes:
                 is_shown = change.name == name or (change.kind in _OF_ROWS and estimate is not None)
                 if is_shown and _MARKS.get(change.kind, pens.DISTRUSTED) is pen:
