@@ -5,7 +5,7 @@ from textwrap import shorten
 from typing import TYPE_CHECKING, NamedTuple
 
 from ..display import brief
-from ..errors import DataError, HypothesisError, PyccError
+from ..errors import DataError, HypothesisError, PyccError, TextError
 from ..study import Study, Trial
 from .session import Session, Step
 
@@ -15,6 +15,8 @@ if TYPE_CHECKING:
 # A scalar with one of these names was probably meant to be an input.
 USUAL_INPUTS = ("F", "u")
 _POOR_MISFIT = 0.5
+# In characters: what the bar at the top has room for.
+_LONGEST_ADVICE = 160
 HELP = {
     Step.DATA: "Choose the measurements. Hold some out, and they test the model on what it has not seen.",
     Step.SKELETON: (
@@ -61,7 +63,8 @@ def _obstacle(session: Session) -> Advice | None:
         session.study.check()
     except PyccError as error:
         step = {DataError: Step.DATA, HypothesisError: Step.HYPOTHESES}.get(type(error), Step.SKELETON)
-        return Advice(step, f"Settle this: {str(error).split('. ')[0].splitlines()[0].rstrip('.')}.")
+        reason = error.reason if isinstance(error, TextError) else str(error)
+        return Advice(step, f"Settle this: {shorten(reason, _LONGEST_ADVICE, placeholder=' …')}")
     system, run = session.system, session.study.data[0]
     if system and not system.inputs and not session.study.trials:
         spare = set(run.labels) - {run.time_column, *map(run.column, system.signals)}
