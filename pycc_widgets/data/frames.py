@@ -8,7 +8,11 @@ from ..errors import DataError
 
 
 def regular(source: pd.DataFrame) -> pd.DataFrame:
-    """A copy in which a named or dated index is a column. `attrs["time"]` names a column of dates."""
+    """A copy in which a named or dated index is a column.
+
+    `attrs["time"]` names a column that held dates, clock times or durations. Unless they were dates,
+    `attrs["offset"]` is the time, as it was written, from which that column now counts.
+    """
     frame = source.copy()
     frame.columns = pd.Index([str(label) for label in frame.columns])
     if isinstance(frame.index, pd.DatetimeIndex | pd.TimedeltaIndex) and frame.index.name is None:
@@ -22,8 +26,9 @@ def regular(source: pd.DataFrame) -> pd.DataFrame:
         raise DataError("The table is empty: it needs at least one row and one column.")
     for label in frame.columns:
         if frame[label].dtype.kind in "mM":
+            if frame.attrs.setdefault("time", label) == label and frame[label].dtype.kind == "m":
+                frame.attrs["offset"] = 0.0
             frame[label] = seconds(frame[label])
-            frame.attrs.setdefault("time", label)
     return frame
 
 

@@ -21,6 +21,7 @@ def settings_of(samples: Samples) -> dict[str, Any]:
         "notes": list(samples.notes),
         "time": naming.time,
         "dated": samples.frame.attrs.get("time"),
+        "offset": samples.frame.attrs.get("offset"),
         "unread": dict(samples.frame.attrs.get("unread", {})),
         "rate": samples.rate,
         "stamps": samples.stamps,
@@ -34,6 +35,8 @@ def restored(frame: pd.DataFrame, times: NDArray[np.float64] | None, settings: M
     """The times are taken as they are: tidying them again could move them."""
     frame = regular(frame)
     frame.attrs = {"time": str(settings["dated"])} if settings["dated"] else {}
+    if settings.get("offset") is not None:
+        frame.attrs["offset"] = float(settings["offset"])
     if unread := settings.get("unread"):
         frame.attrs["unread"] = {str(label): str(cause) for label, cause in unread.items()}
     naming = Naming.checked(

@@ -73,7 +73,11 @@ DEEP = {"method": "pinn", "optimizer": "adam", "trajectory_layers": (6, 6)}
     ("skeleton", "sentences", "settings"),
     [
         ("x'' + c*x' + f(x) = F(t - d)", [LARGE, "f is odd", "c varies by run", "d ~ 0.1"], {}),
-        ("x'' + g(x') + f(x) = F", [LARGE, "f(1) = 1", "g is dissipative", "x(0) = 0"], {"method": "pinn"}),
+        (
+            "x'' + g(x') + f(x) = F",
+            [LARGE, "f(1) = 1", "g is dissipative", "x(start) = 0"],
+            {"method": "pinn"},
+        ),
         (
             "x'' + f(x, x') + g(x) = F",
             ["g(z) = k*abs(z)^1.5*sign(z) + b*heaviside(z)", "f is positive"],

@@ -176,3 +176,18 @@ def test_an_input_that_is_off_only_at_the_first_sample_still_reaches_the_start()
     trial = study_of("x' = u - k*x", data, "x(0) = 3").fit()
     assert trial.scalars["k"].value == pytest.approx(0.5, rel=1e-5)
     assert any("u = 0" in note for note in trial.notes)
+
+
+def test_stamps_that_could_be_durations_do_not_move_time_zero(tmp_path):
+    minutes = np.array([10, 20, 45, 90, 150, 240, 400])
+    levels = 12 * np.exp(-0.012 * minutes)
+    stamps = [f"{each // 60}:{each % 60:02}:00" for each in minutes]
+    pd.DataFrame({"time": stamps, "x": levels}).to_csv(path := tmp_path / "levels.csv", index=False)
+    study = study_of("x' = -k*x", path, "x(0) = 12")
+    for same in (study, pw.Study.load(study.save(tmp_path / "levels.pycc"))):
+        with pytest.raises(pw.PyccError, match=r'0:10:00.*"elapsed".*x\(start\)'):
+            same.fit()
+    durations = pd.DataFrame({"since": pd.to_timedelta(minutes, "min"), "x": levels})
+    for data in (pw.read(path, time_format="elapsed"), durations):
+        trial = study_of("x' = -k*x", data, "x(0) = 12").fit()
+        assert trial.scalars["k"].value == pytest.approx(0.012 / 60, rel=1e-3)

@@ -138,6 +138,7 @@ def _converted(
         if len(column) and label not in dated
     }
     marks = numerals.decimal_marks(each.cells for each in bare.values())
+    offset: dict[str, float] = {}
     for label, column in cells.items():
         if label in dated:
             (stamps, turns), name = clocks.stamps(column, label, time_format), f"{split_unit(label)[0]} (s)"
@@ -145,6 +146,8 @@ def _converted(
             if time_format == ELAPSED and stamps.dtype.kind == "m":
                 frame[name] = seconds(stamps)
             else:
+                if not time and stamps.dtype.kind == "m":
+                    offset = {"offset": stamps.min().total_seconds()}
                 frame[name], time = seconds(stamps - stamps.min()), time or name
                 notes += [f"{name!r} counts seconds from {column.iloc[int(stamps.argmin())]}.", *turns]
         elif column.empty:
@@ -155,7 +158,7 @@ def _converted(
             frame[label if each.label in cells else each.label] = each.scaled(values)
             notes += [*each.notes, *doubts]
     converted = pd.DataFrame(frame, index=lines).reset_index(drop=True)
-    converted.attrs = {"notes": notes} | ({"time": time} if time else {})
+    converted.attrs = {"notes": notes} | ({"time": time, **offset} if time else {})
     return converted
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from datetime import timedelta
 
 import numpy as np
 
@@ -57,6 +58,13 @@ def from_start(system: System, start_times: StartTimes, recording: Recording, ru
             f"{key} is stated at t = {time:g}, but {latest} at the first sample of {recording.name}, "
             f"t = {last:g}. State both at one time, as {key}(start) or as {latest}({time:g})."
         )
+    # 0:15:00 may be a time of day, or a quarter of an hour since a start. Much later, it is no duration.
+    if start_times[key] is not None and 0 < (offset := _clock_offset(recording) or 0) < np.ptp(times):
+        raise FitError(
+            f"The times of {recording.name} count from its first stamp, {timedelta(seconds=offset)}, so "
+            f'{key}({time:g}) is in doubt. If they are durations, read the file with time_format="elapsed". '
+            f"For the first sample, write {key}(start) = …"
+        )
     if time >= first - slack:
         return replace(run, start_row=int(run.rows[0]))
     if reason := next(_obstacles(system, recording, run, start_times[key], first - time), None):
@@ -75,7 +83,7 @@ def _obstacles(
     name, first, length = recording.name, run.experiment.origin + run.times[0], np.ptp(recording.times)
     if time == 0 and _was_cut_after(recording, 0.0):
         yield f"{name} was cropped to begin at t = {first:g}"
-    if time is not None and recording.time_column == recording.frame.attrs.get("time", ""):
+    if time is not None and _clock_offset(recording) != 0:
         yield f"the times of {name} come from dates"
     if time is not None and lead > _FURTHEST * length:
         yield f"{name} begins long after that, at t = {first:.10g}"
@@ -84,6 +92,12 @@ def _obstacles(
         was_off = known[0] == 0 and lead <= _LONGEST_REST * length
         if np.ptp(known) and not was_off:
             yield f"the input {entry.name} of {name} is unknown before t = {first:g}"
+
+
+def _clock_offset(recording: Recording) -> float | None:
+    """The written time that the recording counts from; None if it is a date."""
+    attrs = recording.frame.attrs
+    return attrs.get("offset") if recording.time_column == attrs.get("time", "") else 0.0
 
 
 def _was_cut_after(recording: Recording, time: float) -> bool:

@@ -94,7 +94,8 @@ def _table(table: pd.DataFrame) -> tuple[str, str]:
         f"    {label!r}: {[None if pd.isna(cell) else _cell(cell) for cell in column.tolist()]!r},"
         for label, column in table.items()
     )
-    about = {key: str(table.attrs[key]) for key in ("name", "time") if key in table.attrs}
+    about: dict[str, object] = {key: str(table.attrs[key]) for key in ("name", "time") if key in table.attrs}
+    about |= {"offset": float(table.attrs["offset"])} if "offset" in table.attrs else {}
     return "\n".join(["pd.DataFrame({", *columns, "})"]), repr(about)
 
 
