@@ -24,6 +24,8 @@ _RAISED = "⁰¹²³⁴⁵⁶⁷⁸⁹"
 
 # Patterns, each with advice in which \1 and so on are its groups.
 _ANYWHERE = (
+    (r"(?<![\w.])(\d{1,3}) (\d{3})(?!\w)", r"Write the number without spaces: \1\2."),
+    (r"\b(sin|cos|tan|sinh|cosh|tanh|log|ln) ?\^ ?(\d+) ?\(", r"Put the power last: \1(…)^\2."),
     (rf"({_NUMBER}) +[eE] ?([-+−]?\d+)\b", r"Write the number without spaces: \1e\2."),
     (
         r"(?<![\w.^])(?<!\*\*)10[-−](\d+)(?![\w.]| ?[*/^])",
@@ -63,6 +65,11 @@ _IN_SENTENCES = (
     (
         rf"^{NAME} ?(?:[=~]|[<>]=?) ?([-−]?{_NUMBER}) ?(?![eE][-+−]?\d|pi\b|π)[^\W\d²³][^()<>]*$",
         r"Write only the number, \1, in the units of the data.",
+    ),
+    (rf"\d ?(?:[-−] ?/? ?\+|∓) ?{_NUMBER}", "Write an uncertainty as +-, or a difference with one sign."),
+    (
+        rf"\( ?([-−]?{_NUMBER}) ?(?:±|\+ ?/? ?[-−]) ?({_NUMBER}) ?\)",
+        r"Write it without brackets, with any factor on both numbers: \1e-3 +- \2e-3.",
     ),
     (r"\+ - ", "Write an uncertainty as +- without a space, or a difference with one sign."),
     (

@@ -156,3 +156,31 @@ def test_a_number_is_itself_and_nothing_after_it_is_ignored(number, gap, tail):
     assert typed_skeleton(f"x' = x/{number}")[0].right.right.value == float(number)
     with pytest.raises(pw.PyccError):
         typed_sentence(f"k = {number}{gap}{tail}")
+
+
+@pytest.mark.parametrize(
+    ("sentence", "mend"),
+    [
+        ("k = 7 -+ 0.2", "+-"),
+        ("k = 7 -/+ 0.2", "+-"),
+        ("k = (7 ± 0.2)*1e-3", "7e-3 +- 0.2e-3"),
+        ("k = 12 500", "12500"),
+        ("f(z) = sin^2(z)", "sin(…)^2"),
+    ],
+)
+def test_other_spellings_of_numbers_and_powers_get_their_own_mend(sentence, mend):
+    assert mend in refusal("x' = -k*x + f(x)", sentence)
+
+
+def test_a_sine_of_degrees_is_refused_and_either_mend_works():
+    t = np.linspace(0, 4, 60)
+    radians = 2 * np.arctan(np.tan(1.2) * np.exp(-0.9 * t))
+    run = pw.Recording(pd.DataFrame({"t": t, "x (deg)": np.degrees(radians)}))
+    with pytest.raises(pw.PyccError, match="take radians"):
+        checked("x' = -k*sin(x)", data=run).fit()
+    for skeleton, data in (
+        ("x' = -k*180/pi*sin(x*2*pi/360)", run),
+        ("x' = -k*sin(x)", run.convert("x", "rad")),
+        ("x' = -k*sin(x)", run.compute("x", "x*pi/180")),
+    ):
+        assert checked(skeleton, data=data).fit().scalars["k"].value == pytest.approx(0.9, rel=1e-3)

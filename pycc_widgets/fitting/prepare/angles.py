@@ -10,6 +10,7 @@ import numpy as np
 from ...data import Recording
 from ...data.symptoms import wraps
 from ...data.turns import WIDEST, blind_gaps, lost_turns, turn_of_unit
+from ...errors import FitError
 from ...model.assumptions import Assumptions
 from ...model.expression import Call, Name, Node, children, names, summands, walk
 from ...model.system import System
@@ -55,6 +56,7 @@ def angles_of(
             continue
         periods, has_branch = _use_in(system, assumed, name)
         units = [turn for at in columns if (turn := turn_of_unit(recordings[at].column(name) or ""))]
+        units = [math.tau] * len(units) if _is_in_radians(system, assumed, name) else units
         units = [known[name]] if known and name in known else units
         is_stated = assumed.angles.get(name, False)
         is_shown = bool(is_stated or units or periods)
@@ -74,6 +76,21 @@ def angles_of(
             # An input may well step by most of a turn, as a servo's set point does.
             is_plain = bool(jumping) and all(looks_wrapped) and name not in system.input_names
             yield Angle(name, windings, is_stated or (is_shown and is_plain), has_branch)
+
+
+def check_radians(system: System, assumed: Assumptions, recordings: Sequence[Recording]) -> None:
+    """Refuse a sine of a column in degrees. A computed column may have kept a unit that is out of date."""
+    for name in (*system.signals, *system.input_names):
+        for recording in recordings:
+            label = recording.column(name) or ""
+            is_computed = any(step.name == "compute" for step in recording.recipe.steps)
+            turn = turn_of_unit(label)
+            if turn not in (None, math.tau) and not is_computed and _is_in_radians(system, assumed, name):
+                raise FitError(
+                    f"sin, cos and tan take radians, and {name} is the column {label!r}. Give it a factor, "
+                    f"as in sin({name}*2*pi/{turn:g}), or convert it to rad. If it holds radians already, "
+                    "correct its label."
+                )
 
 
 def branch_moves(

@@ -17,6 +17,7 @@ from ...model.system import System
 from ..estimators.equation_error import EquationErrorProblem
 from ..initial.parameters import initial_parameters, scan_scalars
 from ..initial.sensors import sensor_guesses
+from ..prepare.angles import check_radians
 from ..prepare.preview import preview_sample
 from ..prepare.setup import Setup, set_up
 from ..prepare.treatment import AS_GIVEN, Treatment
@@ -44,6 +45,7 @@ def train(
     stop: threading.Event | None = None,
 ) -> Steps[Fit]:
     check_device(settings.device)
+    check_radians(system, assumed, recordings)
     with single_threaded():
         if (some := preview_sample(system, recordings)) is not recordings:
             with suppress(PyccError):  # the whole may hold what this part lacks
