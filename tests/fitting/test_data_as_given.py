@@ -52,7 +52,7 @@ def test_clean_data_reach_the_fit_unchanged(seed):
     frame = clean_case(seed) * 10 ** np.random.default_rng(seed).uniform(-6, 6, 3)
     trial = fit(LAG, pw.Recording(frame, hold={"u": "previous"}))
     (run,) = trial.fit.setup.runs
-    assert [change for change in trial.changes if change.kind != "outlier"] == []
+    assert not trial.changes
     assert np.array_equal(run.measured[:, 0], frame.y) and np.array_equal(run.input_values[:, 0], frame.u)
     assert run.experiment.inputs[0](run.times) == approx(frame.u.to_numpy(), rel=1e-12, abs=0)
 
@@ -277,3 +277,13 @@ def test_a_physics_informed_fit_does_not_hide_a_fault_in_its_slack():
 def test_changes_hold_for_a_first_order_optimiser():
     trial = fit("q'' + c*q' + k*q = 0", wrapped(torsion(-0.8)[:200]), optimizer="lbfgs", steps=30)
     assert kinds(trial) == [("unwrapped", "q")] and values(trial)["k"] == approx(2.5, rel=0.02)
+
+
+def test_two_rows_between_gaps_of_an_input_inform_a_first_order_model():
+    t = np.arange(120) * 0.05
+    x = 0.5 * (np.sin(t) - np.cos(t)) + 2 * np.exp(-t)
+    u = np.sin(t)
+    u[40:60] = u[62:80] = np.nan
+    trial = pw.Study("x' = u - k*x", pd.DataFrame({"t": t, "x": x, "u": u})).fit()
+    assert [change.rows for change in trial.changes] == [(*range(40, 60), *range(62, 80))]
+    assert trial.scalars["k"].value == pytest.approx(1, rel=1e-3)

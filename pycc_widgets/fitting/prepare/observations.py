@@ -1,4 +1,4 @@
-"""Recordings bound to a system: what was measured, what drove it, and how far each sample is trusted."""
+"""Recordings bound to a system: what was measured, what drove it, and the weight of each sample."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -13,7 +13,7 @@ from ..noise.outliers import wild_samples
 from .inputs import InputSamples, input_samples, unknown_rows
 from .treatment import Treatment
 
-# A stretch of fewer rows says nothing of the model, since its own start absorbs it.
+# A stretch of fewer rows says nothing of a second-order model, since its own start absorbs it.
 FEWEST_ROWS = 3
 
 
@@ -73,13 +73,13 @@ def observe(system: System, recordings: Sequence[Recording], treatment: Treatmen
         tuple(input_samples(system, one, treatment, at) for at, one in enumerate(recordings)),
         [],
     )
-    for index, (recording, drive) in enumerate(zip(recordings, input_records, strict=True)):
+    for index, (recording, record) in enumerate(zip(recordings, input_records, strict=True)):
         times, (measured, sample_weights) = clock(system, recording), measurements(recording, channels)
         restarts = [row for at, row in treatment.restarts if at == index]
-        for rows in _stretches(system, recording, drive.samples, restarts):
+        for rows in _stretches(system, recording, record.samples, restarts):
             if sample_weights[rows].any():
-                experiment = drive.experiment(system, times, rows)
-                run = Run(index, rows, experiment, measured[rows], sample_weights[rows], drive.samples[rows])
+                experiment = record.experiment(system, times, rows)
+                run = Run(index, rows, experiment, measured[rows], sample_weights[rows], record.samples[rows])
                 run = (
                     run.take(np.flatnonzero(run.times >= min(skipped, run.times[-1] / 2))) if skipped else run
                 )
@@ -91,7 +91,9 @@ def observe(system: System, recordings: Sequence[Recording], treatment: Treatmen
                 f"{recording.name} holds no measurements of {wanted}; its columns are {columns}. "
                 f"Bind one, as in Recording(data, columns={{{system.signals[0]!r}: ...}}), or rename it."
             )
-    return Observations(tuple(recordings), channels, tuple(_with_unit_trust(runs)), input_records, treatment)
+    return Observations(
+        tuple(recordings), channels, tuple(_with_unit_weights(runs)), input_records, treatment
+    )
 
 
 def clock(system: System, recording: Recording) -> np.ndarray:
@@ -103,7 +105,7 @@ def _is_measured(recording: Recording, key: str) -> bool:
 
 
 def measurements(recording: Recording, keys: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
-    """The values and trust (rows, keys)."""
+    """The values and their weights (rows, keys)."""
     measured, sample_weights = (
         np.full((len(recording), len(keys)), np.nan),
         np.zeros((len(recording), len(keys))),
@@ -127,7 +129,7 @@ def without_spikes(system: System, run: Run, channels: Sequence[str]) -> Run:
     return replace(run, sample_weights=sample_weights)
 
 
-def _with_unit_trust(runs: list[Run]) -> list[Run]:
+def _with_unit_weights(runs: list[Run]) -> list[Run]:
     sample_weights = np.concatenate([run.sample_weights for run in runs])
     typical = np.sqrt(np.sum(sample_weights**2, axis=0) / np.maximum(np.sum(sample_weights > 0, axis=0), 1))
     return [
@@ -146,4 +148,7 @@ def _stretches(
         unknown |= unknown_rows(recording, entry.name, values)
     rows = np.flatnonzero(~unknown)
     stretches = np.split(rows, np.flatnonzero((np.diff(rows) > 1) | np.isin(rows[1:], restarts)) + 1)
-    return [rows for rows in stretches if len(rows) >= FEWEST_ROWS or len(stretches) == 1]
+    # A stretch has a start of its own, which absorbs one row for each order of the equations.
+    fewest = min(max(order for _, order in system.states) + 1, FEWEST_ROWS)
+    useful = [rows for rows in stretches if len(rows) >= fewest and np.ptp(recording.times[rows]) > 0]
+    return stretches if len(stretches) == 1 else useful

@@ -99,14 +99,14 @@ def _with_holds(solution: Solution, treatment: Treatment, budget: Budget) -> Sol
     return replace(found, problem=replace(found.problem, setup=replace(setup, observations=seen)))
 
 
-def _driven(setup: Setup, run: Run, drive: InputSamples) -> Run:
-    """The run under another drive, of which only the rows near it are interpolated."""
+def _driven(setup: Setup, run: Run, record: InputSamples) -> Run:
+    """The run under other inputs, of which only the rows near it are interpolated."""
     times = clock(setup.system, setup.recordings[run.recording])
     first = int(np.searchsorted(times, run.experiment.origin))
     is_delayed = any(entry.delay for entry in setup.system.inputs)
     rows = np.arange(first if is_delayed else max(first, run.rows[0] - _MARGIN), run.rows[-1] + _MARGIN)
     rows = rows[rows < len(times)]
-    inputs = drive.experiment(setup.system, times, rows, run.experiment.origin).inputs
+    inputs = record.experiment(setup.system, times, rows, run.experiment.origin).inputs
     return replace(run, experiment=replace(run.experiment, inputs=inputs))
 
 
@@ -138,7 +138,9 @@ def choose_holds(solution: Solution, budget: Budget) -> Solution:
     seen = setup.observations
     for at, entry in enumerate(setup.system.inputs):
         pairs = zip(seen.input_records, seen.recordings, strict=True)
-        open_looks = dict.fromkeys(drive.looks[entry.name] for drive, r in pairs if entry.name not in r.hold)
+        open_looks = dict.fromkeys(
+            record.looks[entry.name] for record, r in pairs if entry.name not in r.hold
+        )
         samples = np.concatenate([run.input_values[:, at] for run in seen.runs])
         samples = samples[np.isfinite(samples)]
         for looks in open_looks if entry.delay is None else ():

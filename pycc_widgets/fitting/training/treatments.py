@@ -173,14 +173,14 @@ def _counted(solution: Solution, winding: Winding) -> Winding:
     setup, parameters, index = solution.problem.setup, solution.parameters, winding.recording
     if winding.name not in setup.system.signals:
         return winding
-    recording, drive = setup.recordings[index], setup.observations.input_records[index]
+    recording, record = setup.recordings[index], setup.observations.input_records[index]
     courses = [course for course in solution.problem.trajectories(parameters) if course[0].recording == index]
     angles, at = recording.values(winding.name), setup.system.signals.index(winding.name)
     for gap in winding.gaps:
         last = int(np.flatnonzero(np.isfinite(angles[:gap]))[-1])
         for run, path in (course for course in courses if last in course[0].rows):
             rows = np.arange(max(last - FEWEST_ROWS, 0), min(gap + FEWEST_ROWS, len(recording)))
-            experiment = drive.experiment(setup.system, recording.times, rows, recording.times[last])
+            experiment = record.experiment(setup.system, recording.times, rows, recording.times[last])
             experiment = replace(experiment, times=recording.times[[last, gap]] - recording.times[last])
             start = path[np.searchsorted(run.rows, last), : len(setup.system.variables)]
             weights, accuracy = parameters.for_recording(index), Accuracy(setup.state_sizes, 1e-6)
