@@ -21,6 +21,9 @@ _TIME_NAMES = (
     ),
     re.compile(r"(?i)time\W.*"),
 )
+_CALENDAR_PARTS = re.compile(
+    r"(?i)quarter|qtr|mo(n|nth|nat)?|mnth|mois|mes|week|wk|day|doy|hour|hr|min(ute)?|sec(ond)?|ms"
+)
 _COUNTS = re.compile(r"(?i)\b(samples?|index|frames?|sequence|steps?|counts?|points?)\b|^#$")
 _DECORATION = re.compile(r"(?i)_(ext|in|input|meas|measured|data|raw)$")
 _USUAL_MEANING = {"F": "force", "u": "input"}
@@ -57,6 +60,11 @@ def time_labels(labels: Iterable[str]) -> list[str]:
         if found := [label for label, name in named.items() if spelling.fullmatch(name)]:
             return found
     return []
+
+
+def calendar_parts(labels: Iterable[str]) -> list[str]:
+    """The labels named as a part of a date or of a clock's time."""
+    return [label for label in labels if _CALENDAR_PARTS.fullmatch(split_unit(label)[0])]
 
 
 def resembles(name: str, label: str) -> bool:

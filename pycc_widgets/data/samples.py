@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from ..errors import DataError
 from .frames import numbers, spans
-from .labels import labels_for, time_labels
+from .labels import calendar_parts, labels_for, time_labels
 from .naming import Naming, listed, positive
 from .rounding import STAMPS, even_clock, favoured, is_even
 from .stamps import in_order
@@ -78,7 +78,7 @@ class Samples:
         if time is None:
             free = [label for label in bare.frame.columns if label not in bare.naming.columns.values()]
             found = time_labels(free) or [label for label in free if label == bare.frame.attrs.get("time")]
-            if len(found) != 1:
+            if len(found) != 1 or bare._finer_than(found[0]):
                 return bare
         label = found[0] if time is None else bare.naming.label(time)
         written = numbers(bare.frame[label])
@@ -88,6 +88,14 @@ class Samples:
         frame = bare.frame.iloc[rows].reset_index(drop=True) if is_reordered else bare.frame
         notes = tuple(dict.fromkeys(bare.notes + notes))
         return Samples(frame, replace(bare.naming, time=label), notes, None, times, bare, self.stamps)
+
+    def _finer_than(self, label: str) -> str | None:
+        """A column that divides this one's repeated stamps, as months do years. They are no replicates."""
+        others = [other for other in calendar_parts(self.frame.select_dtypes("number")) if other != label]
+        is_repeat = self.frame[label].eq(self.frame[label].shift())
+        return next(
+            (other for other in others if (self.frame[other].diff()[is_repeat] > 0).mean() > 0.5), None
+        )
 
     def _times(self, written: NDArray[np.float64], run: NDArray[np.intp]) -> NDArray[np.float64]:
         """The times of one run's rows: their stamps, unless those are stated or shown to be rounded."""
@@ -103,6 +111,12 @@ class Samples:
         """The times (n,) of a single run."""
         if self.times is None:
             rivals = time_labels(self.frame.columns)
+            if parts := next(((one, finer) for one in rivals if (finer := self._finer_than(one))), None):
+                raise DataError(
+                    f"The time of {self.name} is spread over several columns, such as {listed(parts)}. Join "
+                    'them, as in compute("t", "year + (month - 1)/12"), or give rate= if the rows are '
+                    "evenly spaced."
+                )
             raise DataError(
                 f"{self.name} has {'several time columns' if rivals else 'no column named as time'} "
                 f"({listed(rivals or self.frame.columns)}). Name the one to use, as in "

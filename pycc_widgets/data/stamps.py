@@ -46,6 +46,9 @@ def run_slices(stamps: NDArray[np.float64]) -> list[slice]:
     slack = 2.5 * usual_step(stamps)
     starts = [0]
     for row in np.flatnonzero(np.diff(stamps) < 0) + 1:
-        if stamps[row - 1] - stamps[row] > slack or stamps[row] <= stamps[starts[-1]]:
+        # Rows out of order fill a place that is free; a later subject's schedule repeats the stamps.
+        again = stamps[row : row + 3]
+        is_repeat = np.array_equal(again, stamps[max(row - 3, 0) : row]) and (np.diff(again) > 0).all()
+        if stamps[row - 1] - stamps[row] > slack or stamps[row] <= stamps[starts[-1]] or is_repeat:
             starts.append(int(row))
     return [slice(start, stop) for start, stop in pairwise([*starts, len(stamps)])]

@@ -223,3 +223,19 @@ def test_true_stamps_stay(times):
 
 def test_labels_stay_text_in_a_notebook():
     assert "<b>" not in having("<b>x</b>", name="<b>")._repr_html_()
+
+
+def test_years_are_no_clock_for_monthly_rows():
+    months = np.arange(30)
+    table = pd.DataFrame({"year": 1980 + months // 12, "month": months % 12 + 1, "n": months})
+    with pytest.raises(DataError, match="'year', 'month'"):
+        _ = Recording(table).times
+    np.testing.assert_allclose(
+        Recording(table).compute("t", "year + (month - 1)/12").times, 1980 + months / 12
+    )
+    assert Recording(table.assign(month=6)).time_column == Recording(table[::12]).time_column == "year"
+
+
+def test_schedules_that_begin_one_sample_later_are_not_merged():
+    table = pd.DataFrame({"t": [0.5, 1, 2, 4, 1, 2, 4, 8, 2, 4, 8, 12], "c": np.repeat([10, 20, 5], 4)})
+    assert [set(run.values("c")) for run in Recording(table).runs()] == [{10}, {20}, {5}]

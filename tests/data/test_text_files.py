@@ -352,3 +352,58 @@ def test_spaces_between_thousands_separate_no_columns(separator):
 @pytest.mark.parametrize("header", ["", "t x\n"])
 def test_spaces_still_separate_columns_with_decimal_commas(header):
     same(parse(header + "0,5 400\n1,5 350\n2,5 118\n"), [[0.5, 400], [1.5, 350], [2.5, 118]])
+
+
+def timed(label, stamps, **options):
+    return parse(
+        f"{label},n\n" + "".join(f"{stamp},{row}.5\n" for row, stamp in enumerate(stamps.split())), **options
+    )
+
+
+@pytest.mark.parametrize(
+    ("label", "stamps", "form", "steps"),
+    [
+        ("date", "27.01 28.01 30.01", "%d.%m", [86400, 172800]),
+        ("day", "29.03 30.03 31.03 01.04 02.04", "%d.%m", [86400] * 4),
+        ("time", "9.30 9.40 9.50 10.00 10.10", "%H.%M", [600] * 4),
+        ("date", "2020.10 2020.11 2020.12 2021.01 2021.02", "%Y.%m", [86400 * n for n in (31, 30, 31, 31)]),
+    ],
+)
+def test_a_clock_or_calendar_written_with_a_point_is_not_taken_for_a_number(label, stamps, form, steps):
+    with pytest.raises(DataError, match=f'time_format="{form}"'):
+        timed(label, stamps)
+    assert list(np.diff(timed(label, stamps, time_format=form).iloc[:, 0])) == steps
+    assert list(timed(label, stamps, time_format="number")[label]) == list(map(float, stamps.split()))
+
+
+@pytest.mark.parametrize(
+    "stamps", ["0.25 0.50 1.00 2.00 4.00", "1.01 1.02 1.03 1.04 1.05", "1.05 2.05 3.05 4.05 5.05"]
+)
+def test_times_with_two_decimals_stay_numbers(stamps):
+    assert list(timed("time", stamps)["time"]) == list(map(float, stamps.split()))
+
+
+def test_weeks_and_seasons_keep_their_steps():
+    for stamps in ("202052 202053 202101", "2019-01 2019-02 2019-03"):
+        assert list(timed("week", stamps)["week (s)"]) == [0, 604800, 1209600]
+    with pytest.raises(DataError, match=r"201453.*no ISO week"):
+        timed("week", "201452 201453 201501")
+    assert list(timed("year", "1999-00 2000-01 2001-02")["year"]) == [1999, 2000, 2001]
+
+
+def test_a_code_for_a_blank_is_named_unless_it_is_among_the_values():
+    text = "t,q,n\n0,4100.5,97\n1,-999,99\n2,-999,104\n3,3.5,120\n"
+    (note,) = parse(text).attrs["notes"]
+    assert "rows 1 to 2" in note and "missing=[-999]" in note
+    assert not parse(text, missing=[-999]).attrs["notes"]
+
+
+@pytest.mark.parametrize("separator", ", |")
+def test_a_lone_point_before_three_digits_is_named(separator):
+    (note,) = parse("t,n\n0,1.250\n1,2.300\n".replace(",", separator)).attrs["notes"]
+    assert 'decimal=","' in note
+
+
+def test_a_flagged_last_sample_is_no_footer():
+    with pytest.raises(DataError, match=r"Line 5 has '24\*'"):
+        timed("t", "0 1 2 24*")

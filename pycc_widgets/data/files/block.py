@@ -15,6 +15,7 @@ Mask = NDArray[np.bool_]
 
 _USUAL_NUMBER = r"[+-]?\d+(?:[.,]\d+)?(?:[eE][+-]?\d+)?"  # tried first, as it is quick
 _SUMMARY = r"(?i:totals?|sum|mean|average|min|max|std|summe|mittelwert):?"
+_FLAGGED = r"[<>~]? ?[\d.,]+\W?"  # such as 24*, which is a sample and no footer
 # One or two rows of numbers above the header are settings; more are a table of their own.
 _MOST_SETTINGS_ROWS = 2
 
@@ -107,6 +108,7 @@ class Block:
         first = self.grid.iloc[:, 0]
         # Below the data, a row that opens with a word is a footer, whatever numbers follow.
         labelled = self.words[:, self.core.argmax()].copy()
+        labelled[labelled] = ~matches(self.grid.iloc[labelled, self.core.argmax()], _FLAGGED).to_numpy()
         labelled[self.words[:, 0]] |= matches(first[self.words[:, 0]], _SUMMARY).to_numpy()
         last = np.flatnonzero(data & ~labelled).max(initial=self.start)
         data[last + 1 :] = False

@@ -1,4 +1,4 @@
-"""Dates and clock times written as bare digits, such as 20200131 or 235959."""
+"""Dates and clock times that also read as numbers, such as 20200131, 235959 or 31.01."""
 
 import re
 
@@ -11,10 +11,14 @@ from .cells import TEXT, matches
 from .serials import NUMBER, SERIAL
 
 _DATE_NAME = r"(?i)(.*[\W_])?(date|date.?time|datum|fecha|month|monat|tag|y+m+d*)([\W_].*)?"
+_WEEK_NAME = r"(?i)(.*[\W_]|year|epi|iso)?(week|wk|woche|semaine|semana)([\W_].*)?"
+_WEEK = r"(?:19|20)\d\d-?[0-5]\d"
 _BY_LENGTH = {6: "%Y%m", 8: "%Y%m%d", 10: "%Y%m%d%H", 12: "%Y%m%d%H%M", 14: "%Y%m%d%H%M%S"}
 _WIDTHS = {"Y": 4, "y": 2, "m": 2, "d": 2, "H": 2, "M": 2, "S": 2}
 # Fewer rows than this, counted from zero, could be a schedule such as 0, 20, 40, 100.
 _FEWEST_FROM_ZERO = 8
+# Fewer rows than this tick evenly by chance.
+_FEWEST_TICKS = 5
 
 
 def is_compact(time_format: str | None) -> bool:
@@ -33,7 +37,21 @@ def spelled_out(
     for label, cells in columns.items():
         is_clock = label in named or (not named and label == next(iter(columns)))
         has_unit = bool(split_unit(label)[1]) and not re.search("(?i)yy|hh", label)
-        if cells.empty or not is_clock or not matches(cells, r"\d{1,14}").all():
+        if cells.empty:
+            continue
+        if not time_format and re.fullmatch(_WEEK_NAME, label) and matches(cells, _WEEK).all():
+            spelled[label] = _mondays(cells, label)
+            notes.append(
+                f'{label!r} was read as ISO weeks. To keep its numbers, give time_format="{NUMBER}".'
+            )
+            continue
+        if label in named and _are_seasons(cells):
+            spelled[label] = cells.str[:4]
+            notes.append(f"The seasons in {label!r}, such as {cells.iloc[0]}, were read as their first year.")
+            continue
+        if label in named and not time_format and matches(cells, r"\d{1,4}\.\d\d").all():
+            _refuse_pointed(cells, label)
+        if not is_clock or not matches(cells, r"\d{1,14}").all():
             continue
         stated = _written(cells, time_format) if time_format and is_compact(time_format) else None
         if stated is not None:
@@ -73,15 +91,60 @@ def _written(cells: pd.Series, form: str) -> pd.Series | None:
     return stamps.dt.strftime(" ".join(parts)).astype(TEXT)
 
 
+def _mondays(cells: pd.Series, label: str) -> pd.Series:
+    """202052 and 202101 are a week or two apart, not 49."""
+    digits = cells.str.replace("-", "")
+    days = pd.to_datetime(digits + "1", format="%G%V%u", errors="coerce")
+    if len(others := cells[days.dt.strftime("%G%V") != digits.astype(object)]):
+        raise DataError(
+            f"Line {others.index[0]} has {others.iloc[0]!r} in column {label!r}, which is no ISO week. "
+            f'Give time_format="{NUMBER}", and rate=1 if each row is a week.'
+        )
+    return days.dt.strftime("%Y-%m-%d").astype(TEXT)
+
+
+def _are_seasons(cells: pd.Series) -> bool:
+    """2001-02, 2002-03 are two winters, not months that lie 13 apart."""
+    if not matches(cells, r"\d{4}[-/]\d\d").all() or cells.nunique() < 2:
+        return False
+    return bool(((cells.str[:4].astype(int) + 1) % 100 == cells.str[5:].astype(int)).all())
+
+
+def _refuse_pointed(cells: pd.Series, label: str) -> None:
+    """9.50, 10.00 and 2020.12, 2021.01 tick evenly as a clock or calendar, and jump as numbers."""
+    whole, part = np.divmod(cells.str.replace(".", "").astype("int64").to_numpy(), 100)
+    forms: dict[str, np.ndarray] = {}
+    if whole.max() < 24 and part.max() < 60:
+        forms["%H.%M"] = 60 * whole + part
+    if whole.min() > 1000 and part.min() >= 1 and part.max() <= 12:
+        forms["%Y.%m"] = 12 * whole + part
+    for form in ("%d.%m", "%m.%d") if whole.max() <= 31 and part.max() <= 31 else ():
+        if (days := pd.to_datetime("2000 " + cells, format=f"%Y {form}", errors="coerce")).notna().all():
+            forms[form] = days.dt.day_of_year.to_numpy()
+    for form, ticks in forms.items():
+        is_date = "%d" in form and re.fullmatch("(?i)date|datum|fecha", label)
+        if is_date or (len(ticks) >= _FEWEST_TICKS and _jump(ticks, 100 * whole + part) is not None):
+            raise DataError(
+                f"Column {label!r} runs from {cells.iloc[0]} to {cells.iloc[-1]} like a clock or a calendar. "
+                f'Give time_format="{form}" if it is one, or else time_format="{NUMBER}".'
+            )
+
+
+def _jump(ticks: np.ndarray, values: np.ndarray) -> int | None:
+    """The row after which the `values` jump, if the `ticks` are even."""
+    steps, jumps = np.diff(ticks), np.diff(values)
+    if len(steps) > 1 and (even := steps == np.median(steps)).mean() > 0.9 and np.ptp(jumps[even]):
+        return int(np.argmax(jumps * even))
+    return None
+
+
 def _refuse_clock_digits(cells: pd.Series, label: str) -> None:
     """1158, 1159, 1200 tick evenly as hours and minutes, and jump as numbers."""
     values = cells.astype("int64").to_numpy()
     digits = np.array([values // 10_000, values // 100 % 100, values % 100])
     if digits[0].max() > 23 or digits[1:].max() > 59 or (values[0] == 0 and len(values) < _FEWEST_FROM_ZERO):
         return
-    steps, jumps = np.diff(np.array([3600, 60, 1]) @ digits), np.diff(values)
-    if len(steps) > 1 and (even := steps == np.median(steps)).mean() > 0.9 and np.ptp(jumps[even]):
-        row = int(np.argmax(jumps * even))
+    if (row := _jump(np.array([3600, 60, 1]) @ digits, values)) is not None:
         form = "%H%M%S" if values.max() > 2359 else "%H%M"
         raise DataError(
             f"Column {label!r} goes from {values[row]} to {values[row + 1]} in line {cells.index[row + 1]}, "

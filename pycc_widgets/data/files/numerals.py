@@ -57,7 +57,7 @@ def numbers(
                 f"{where}, where the mark could set off decimals or thousands. "
                 'Give the decimal mark: decimal="," or decimal=".".'
             )
-        if is_guess and separator == "\t":  # as pasted from a spreadsheet in any language
+        if is_guess:
             notes.append(f'{where}, read with a decimal point. If that sets off thousands, give decimal=",".')
     if marks == {"."} and matches(cells, PLAIN_NUMBER).all():
         return _floats(cells), notes

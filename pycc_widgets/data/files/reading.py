@@ -8,11 +8,12 @@ from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from ...errors import DataError
 from ...folder import confined, permitted
-from ..frames import add_note, numbers, regular
+from ..frames import add_note, numbers, regular, spans
 from ..recipe import mark_as_read
 from .arrays import numpy_table
 from .grids import sheet_grid, text_grid
@@ -23,6 +24,24 @@ from .tables import numbered_labels, table
 
 _WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 SUFFIXES = (".csv", ".tsv", ".txt", ".dat", ".lvm", ".mat", ".npy", ".npz", ".parquet", *_WORKBOOKS)
+# What loggers, agencies and instruments write for a missing or overloaded reading, with either sign.
+_SENTINELS = (
+    99,
+    99.9,
+    99.99,
+    999,
+    999.9,
+    999.99,
+    6999,
+    7999,
+    9999,
+    9999.9,
+    32768,
+    99999,
+    999999,
+    9.9e37,
+    9.91e37,
+)
 
 
 class SheetError(DataError):
@@ -75,6 +94,7 @@ def read_bytes(content: bytes | memoryview, filename: str, **options: Any) -> pd
         if sentinels := [mark for mark in settings.missing if not isinstance(mark, str)]:
             frame = frame.mask(frame.isin(sentinels))
         frame = with_serial_dates(frame, settings.time_format)
+        _note_sentinels(frame)
     except DataError as error:
         error.args = (f"Cannot read {filename}. {error}",)
         raise
@@ -87,6 +107,21 @@ def read_bytes(content: bytes | memoryview, filename: str, **options: Any) -> pd
     frame.attrs["name"] = filename
     frame.attrs.pop("read", None)  # a Parquet file keeps the attributes of the table that was saved
     return frame
+
+
+def _note_sentinels(frame: pd.DataFrame) -> None:
+    """Name a usual code for a blank that lies further from a column's other values than those spread."""
+    for label, column in frame.items():
+        if not (is_code := column.abs().isin(_SENTINELS)).any():
+            continue
+        low, high = column[~is_code].min(), column[~is_code].max()
+        for code in column[is_code].unique():
+            if code < 0 <= low or max(low - code, code - high) > high - low:
+                add_note(
+                    frame,
+                    f"{label!r} holds {code:g} ({spans(np.flatnonzero(column == code), 'row')}), which was "
+                    f"read as a number. If it stands for a blank, give missing=[{code:g}].",
+                )
 
 
 def _table(content: bytes, suffix: str, options: ReadOptions) -> pd.DataFrame:
