@@ -3,7 +3,7 @@
 import os
 import threading
 from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any, Self
@@ -24,6 +24,7 @@ from ..model.skeleton import Equation, skeleton_text
 from ..model.slips import typed_sentence, typed_skeleton
 from ..model.system import System
 from ..verdicts import Verdict
+from .atomic import destination, keeping
 from .contents import Contents, Draft, Edits, Search
 from .exploring.comparison import Comparison, is_rival, ranking, side_by_side
 from .exploring.design import Proposal, next_experiment
@@ -391,9 +392,13 @@ class Study:
         """Write the whole study to one file. If that fails, an earlier file of that name is left whole.
 
         It takes `overwrite` to replace a file that is no study, or has changed since this study last saw it.
+        A study that this one never read is replaced, and a copy of it is kept in `pycc-replaced`.
         """
         contents, edition = self._contents, self.edition
-        written, mark = save(contents, path, self._seen, overwrite=overwrite)
+        target = destination(path)
+        is_unread = not overwrite and target not in self._seen and fingerprint(target)
+        with keeping(target) if is_unread else nullcontext():  # as when a script is run again
+            written, mark = save(contents, path, self._seen, overwrite=overwrite)
         if edition == self.edition:
             self.path, self._seen[written], self._saved = written, mark, contents
             self._change()

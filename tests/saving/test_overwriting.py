@@ -100,3 +100,12 @@ def test_a_save_leaves_a_file_that_is_no_study_alone(name, tmp_path):
     (path := tmp_path / name).write_text("mine")
     assert_refused(pw.Study().save, path, "not a saved study")
     assert not pw.Study.load(pw.Study().save(path, overwrite=True)).trials
+
+
+def test_a_study_that_was_never_read_is_kept_when_it_is_replaced(tmp_path):
+    skeletons = ["y = a*x", "y = b*x", "y = b*x", "y = c*x"]
+    for skeleton in skeletons:
+        pw.Study(skeleton).save(tmp_path / "a.pycc")
+    pw.Study("y = d*x").save(tmp_path / "a.pycc", overwrite=True)
+    kept = sorted((tmp_path / "pycc-replaced").iterdir())
+    assert [pw.Study.load(path).skeleton for path in kept] == skeletons[:2]
