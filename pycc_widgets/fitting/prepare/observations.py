@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy.ndimage import label
 
 from ...data import Recording
 from ...errors import DataError
@@ -15,6 +16,10 @@ from .treatment import Treatment
 
 # A stretch of fewer rows says nothing of a second-order model, since its own start absorbs it.
 FEWEST_ROWS = 3
+# An input jumps where it moves by this many of its usual steps, which its noise never does.
+_JUMP = 10
+# A response that passes for a spike lies in the row of the jump or in the next two.
+_BRIEF = 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -125,8 +130,21 @@ def without_spikes(system: System, run: Run, channels: Sequence[str]) -> Run:
     order, sample_weights = np.argsort(places, kind="stable"), run.sample_weights.copy()
     for at, key in enumerate(channels):
         if key not in system.highest:  # a highest derivative may jump with its input
-            sample_weights[order[wild_samples(places[order], run.measured[order, at])], at] = 0.0
+            wild = order[wild_samples(places[order], run.measured[order, at])]
+            sample_weights[np.setdiff1d(wild, _responses(run, wild)) if system.states else wild, at] = 0.0
     return replace(run, sample_weights=sample_weights)
+
+
+def _responses(run: Run, spikes: np.ndarray) -> np.ndarray:
+    """The spikes that follow an input's rare jumps, if most jumps have one. A model must judge those."""
+    found = [spikes[:0]]
+    for values in run.input_values.T if len(spikes) else ():
+        steps = np.nan_to_num(np.abs(np.diff(values, prepend=values[0])))
+        is_after = np.convolve(steps > _JUMP * np.median(steps), np.ones(_BRIEF))[: len(steps)] > 0
+        events, count = label(is_after)
+        if is_after.mean() < 0.5 and 2 * np.count_nonzero(np.unique(events[spikes])) >= count:
+            found.append(spikes[is_after[spikes]])
+    return np.concatenate(found)
 
 
 def _with_unit_weights(runs: list[Run]) -> list[Run]:
