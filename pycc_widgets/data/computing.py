@@ -1,8 +1,9 @@
-"""Columns made from other columns: by a formula, in another unit, or by mending an angle or spikes."""
+"""Columns made from other columns: by formula, in another unit, or with turns, spikes or blanks mended."""
 
 import math
 import re
 from dataclasses import replace
+from numbers import Real
 
 import numpy as np
 from numpy.typing import NDArray
@@ -100,6 +101,16 @@ def despiked(samples: Samples, name: str) -> Samples:
     blanked = samples.with_column(label, np.where(found, np.nan, values))
     return blanked.noting(
         f"Spikes in {name} were blanked: {found.sum():,} ({spans(np.flatnonzero(found), 'row')})."
+    )
+
+
+def filled(samples: Samples, name: str, value: float) -> Samples:
+    if not isinstance(value, Real) or not math.isfinite(value):
+        raise DataError(f"Blanks are filled with a number, not {value!r}.")
+    label = samples.naming.find(name)
+    blank = np.isnan(values := numbers(samples.frame[label]))
+    return samples.with_column(label, np.where(blank, value, values)).noting(
+        f"Blanks in {name} were set to {value:g} ({spans(np.flatnonzero(blank), 'row')})."
     )
 
 

@@ -53,6 +53,7 @@ def notices(
     names = [name for name in names if recording.column(name)]
     found = list(_rounded_stamps(recording))
     found += [notice for name in names for notice in _of_signal(recording, name)]
+    found += [notice for name in inputs or () for notice in _unwritten_zeros(recording, name)]
     found += _gaps(recording, names)
     if not _is_driven(recording, names, inputs):
         found += _held_start(recording, names)
@@ -100,6 +101,19 @@ def _of_signal(recording: Recording, name: str) -> Iterator[Notice]:
             "Its curves will be uncertain; record faster if you can."
         )
         yield Notice("coarse", message, None, lambda: (recording,))
+
+
+def _unwritten_zeros(recording: Recording, name: str) -> Iterator[Notice]:
+    """Doses and rainfall are often written only where there are any."""
+    if not recording.column(name):
+        return
+    values = _known(recording, name)[1]
+    if 0 < len(values) < len(recording) and (values > 0).all():
+        message = (
+            f"The input {name} is blank in {len(recording) - len(values):,} of {len(recording):,} rows, and "
+            "never 0. A fit fills blanks from the values beside them. Set them to 0 if they mean none."
+        )
+        yield Notice("blanks", message, "Set the blanks to 0", lambda: (recording.fill(name),))
 
 
 def _gaps(recording: Recording, names: list[str]) -> Iterator[Notice]:

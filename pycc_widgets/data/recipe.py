@@ -21,6 +21,7 @@ _METHODS = (
     "side_by_side",
     "unwrap",
     "despike",
+    "fill",
     "compute",
     "convert",
     "rename",

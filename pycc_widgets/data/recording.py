@@ -4,6 +4,7 @@ import copy
 import dataclasses
 import os
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from contextlib import suppress
 from types import MappingProxyType
 from typing import Any, TypeAlias
 
@@ -20,6 +21,7 @@ from .labels import split_unit
 from .naming import Naming, listed
 from .recipe import Recipe, Step
 from .samples import Samples
+from .units import conversion
 
 Source: TypeAlias = "Recording | pd.DataFrame | str | os.PathLike[str]"
 _SETTINGS = ("time", "rate", "stamps", "columns", "hold", "sigma", "name")
@@ -76,7 +78,7 @@ class Recording:
     @property
     def notes(self) -> tuple[str, ...]:
         """What was done to the data, a sentence each."""
-        return self._samples.notes + self._samples.moves
+        return self._samples.notes + self._samples.moves + self._samples.doubts
 
     @property
     def recipe(self) -> Recipe:
@@ -135,10 +137,32 @@ class Recording:
         return split_unit(self.column(name) or (name if name in self.labels else ""))[1]
 
     def sigma(self, name: str) -> NDArray[np.float64] | None:
-        """The stated measurement error of each row (n,), if one was given."""
+        """The stated measurement error of each row (n,) in the signal's unit, if one was given.
+
+        A column in % is relative to the signal. Where it is blank, its largest error stands in.
+        """
         if (stated := self._samples.naming.error(name)) is None:
             return None
-        return numbers(self._samples.frame[stated]) if isinstance(stated, str) else np.full(len(self), stated)
+        if not isinstance(stated, str):
+            return np.full(len(self), stated)
+        errors, unit = numbers(self._samples.frame[stated]), self.unit(name)
+        own = split_unit(stated)[1] or self._unit_as_given(name, stated)
+        if own == "%" != unit and self.column(name):
+            errors = errors / 100 * np.abs(self.values(name))
+        elif own and unit:
+            with suppress(DataError):  # as in `sd (n = 3)`, which is no unit
+                errors = errors * conversion(own, unit)[0]
+        return np.where(errors > 0, errors, errors[errors > 0].max()) if (errors > 0).any() else None
+
+    def _unit_as_given(self, name: str, errors: str) -> str:
+        """The unit that a signal had when its column of `errors` came into the table."""
+        label = self.column(name) or name
+        for step in reversed(self._recipe.steps):
+            if step.name == "compute" and step.arguments[0].strip() == errors:
+                break
+            if step.name == "convert" and split_unit(step.arguments[0])[0] == split_unit(label)[0]:
+                label = step.arguments[0]
+        return split_unit(label)[1]
 
     def near_miss(self, name: str, used: Collection[str]) -> str | None:
         """A column, bound to none of the `used` names, that `name` was probably meant to be."""
@@ -195,6 +219,10 @@ class Recording:
     def despike(self, name: str) -> "Recording":
         """With blanks in place of a signal's isolated outliers."""
         return self._after(computing.despiked(self._samples, name), Step("despike", (name,)))
+
+    def fill(self, name: str, value: float = 0.0) -> "Recording":
+        """With a number in place of a column's blanks, as for a dose that is written only when given."""
+        return self._after(computing.filled(self._samples, name, value), Step("fill", (name, value)))
 
     def replace(self, **changes: Any) -> "Recording":
         """The same data with other constructor keywords. A new `time` or `rate` displaces the old one."""

@@ -51,6 +51,24 @@ class Samples:
             f'({spans(rows, "row")}). To keep them as written, set stamps to "exact".',
         )
 
+    @cached_property
+    def doubts(self) -> tuple[str, ...]:
+        """Notes on holds and errors that name no column, and on samples whose stated error is blank."""
+        naming, notes = self.naming, []
+        for keyword, setting in (("hold", naming.hold), ("sigma", naming.sigma)):
+            for name, stated in setting.items():
+                labels = [naming.columns[name]] if name in naming.columns else labels_for(name, naming.labels)
+                if not labels and name.rstrip("'") not in naming.columns:
+                    notes.append(
+                        f"{keyword}= names {name}, which is no column of {self.name}, so it is unused."
+                    )
+                elif labels and keyword == "sigma" and isinstance(stated, str):
+                    is_lacking = self.frame[labels[0]].notna() & self.frame[stated].isna()
+                    if len(rows := np.flatnonzero(is_lacking)):
+                        where = spans(rows, "row")
+                        notes.append(f"The error of {name} is blank in {where}, so its largest stands in.")
+        return tuple(notes)
+
     def column(self, name: str) -> str | None:
         """The column of a skeleton name. One that was left out as text must not pass for a constant."""
         found, unread = self.naming.column(name), self.frame.attrs.get("unread", {})

@@ -26,7 +26,11 @@ def changes_of(setup: "Setup", results: Sequence["RunResult"]) -> Iterator[Chang
         own = [run for run in results if run.recording == index]
         altered = _altered(setup.observations.treatment, recording, index)
         for kind, name, rows, size in chain(
-            altered, _restarted(setup, index), _unused(setup, index), _outliers(setup, own)
+            altered,
+            _restarted(setup, index),
+            _unused(setup, index),
+            _filled(setup, index),
+            _outliers(setup, own),
         ):
             if len(rows):
                 yield Change(kind, index, name, tuple(np.asarray(rows).tolist()), size, title)
@@ -71,6 +75,13 @@ def _restarted(setup: "Setup", index: int) -> Iterator[_Found]:
     for name in inexact_inputs(setup.system, setup.assumed) if restarts else ():
         if np.nanstd(recording.values(name)) > 0:
             yield "long step", name, sorted(restarts), 0.0
+
+
+def _filled(setup: "Setup", index: int) -> Iterator[_Found]:
+    used = [run.rows[run.rows != LEADING_ROW] for run in setup.observations.runs if run.recording == index]
+    rows = np.concatenate([np.zeros(0, int), *used])
+    for name in dict.fromkeys(setup.system.input_names):
+        yield "filled input", name, rows[np.isnan(setup.recordings[index].values(name)[rows])], 0.0
 
 
 def _unused(setup: "Setup", index: int) -> Iterator[_Found]:

@@ -182,7 +182,14 @@ class InputGaps(Note):
 
 
 ChangeKind = Literal[
-    "unwrapped", "unknown turns", "input fault", "long step", "unknown history", "blank input", "outlier"
+    "unwrapped",
+    "unknown turns",
+    "input fault",
+    "long step",
+    "unknown history",
+    "blank input",
+    "filled input",
+    "outlier",
 ]
 # For each kind: what happened, and the hypothesis that forbids it. Nothing can stand in for missing data.
 _CHANGES: dict[ChangeKind, tuple[str, str]] = {
@@ -198,6 +205,7 @@ _CHANGES: dict[ChangeKind, tuple[str, str]] = {
         "{name} is exact",
     ),
     "blank input": ("Measurements are unused where the input {name} is missing", ""),
+    "filled input": ("Blanks in the input {name} were filled from the values beside them, not with 0", ""),
     "outlier": ("Samples of {name} were distrusted as outliers and left out", "noise on {name} is gaussian"),
 }
 _MOST_RANGES = 5

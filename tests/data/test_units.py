@@ -92,3 +92,17 @@ def test_only_a_column_that_the_skeleton_uses_is_refused():
     study.skeleton = "y' = -k*(y - a) + b*u"
     with pytest.raises(DataError, match="do not measure the same thing"):
         study.check()
+
+
+@pytest.mark.parametrize(("label", "value"), [("dx", 4.0), ("dx (cm)", 0.4), ("dx (%)", 2.0)])
+def test_errors_stated_after_a_conversion_are_in_the_signals_unit(label, value):
+    run = Recording(pd.DataFrame({"t": T, "x (mm)": 200.0, label: value})).convert("x", "m")
+    np.testing.assert_allclose(run.replace(sigma={"x": "dx"}).sigma("x"), 0.004)
+    np.testing.assert_allclose(run.compute("s", "x/50").replace(sigma={"x": "s"}).sigma("x"), 0.004)
+
+
+def test_a_blank_error_costs_no_sample_and_a_misspelt_one_is_named():
+    table = pd.DataFrame({"t": [0, 1, 2], "x": [3, 2, 1], "dx": [0.1, np.nan, 0.3]})
+    run = Recording(table, sigma={"x": "dx"})
+    assert list(run.sigma("x")) == [0.1, 0.3, 0.3] and "row 1" in run.notes[0]
+    assert "sigma= names X" in Recording(table, sigma={"X": 0.1}).notes[0]

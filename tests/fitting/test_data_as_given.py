@@ -8,6 +8,7 @@ from scipy.linalg import expm
 from scipy.signal import lfilter
 
 import pycc_widgets as pw
+from pycc_widgets.data import notices
 from pycc_widgets.simulation.signals import from_samples
 from tests.systems import DUFFING, DUFFING_SCALARS, duffing, fit, force, noisy, oscillator, solve, values
 
@@ -231,7 +232,8 @@ def test_a_saved_study_keeps_its_changes(tmp_path):
 def test_measurements_are_unused_only_where_an_input_is_blank_for_long():
     frame = duffing(0.01)[:1500:3].reset_index(drop=True)
     frame.loc[[*range(200, 260), 300, 301], "F"] = np.nan
-    (change,) = fit(DUFFING, frame).changes
+    change, filled = fit(DUFFING, frame).changes
+    assert (filled.kind, filled.rows) == ("filled input", (300, 301))
     assert (change.kind, change.name, change.rows) == ("blank input", "F", tuple(range(200, 260)))
 
 
@@ -245,7 +247,8 @@ def test_inputs_on_different_rows_and_one_that_is_written_once():
     )
     trial = fit("y' = -a*y + u + b*v + w", frame)
     assert values(trial) == approx({"a": 0.7, "b": 0.5}, rel=1e-3)
-    assert [(change.name, change.rows) for change in trial.changes] == [("u", (0,)), ("v", (399,))]
+    assert [(change.name, change.rows) for change in trial.changes[:2]] == [("u", (0,)), ("v", (399,))]
+    assert kinds(trial)[2:] == [("filled input", name) for name in "uvw"]
 
 
 @pytest.mark.parametrize("hold", ["previous", "linear", "smooth"])
@@ -287,3 +290,22 @@ def test_two_rows_between_gaps_of_an_input_inform_a_first_order_model():
     trial = pw.Study("x' = u - k*x", pd.DataFrame({"t": t, "x": x, "u": u})).fit()
     assert [change.rows for change in trial.changes] == [(*range(40, 60), *range(62, 80))]
     assert trial.scalars["k"].value == pytest.approx(1, rel=1e-3)
+
+
+def test_filled_blanks_are_listed_and_one_click_makes_them_zeros():
+    times = np.arange(60.0)
+    frame = lagging(times, np.where(times % 20 == 4, 50.0, 0.0), a=0.2)
+    run = pw.Recording(frame.assign(u=frame.u.where(frame.u > 0)))
+    (filled,) = (change for change in fit(LAG, run).changes if change.kind == "filled input")
+    assert filled.rows == tuple(row for row in range(5, 60) if row % 20 != 4)
+    (notice,) = (each for each in notices(run, ["y"], ["u"]) if each.kind == "blanks")
+    trial = fit(LAG, notice.apply())
+    assert not trial.changes and values(trial) == approx({"a": 0.2, "b": 1.4}, rel=1e-4)
+
+
+def test_a_response_that_lasts_one_sample_is_no_outlier():
+    times = np.arange(120.0)
+    frame = lagging(times, np.where(times % 30 == 7, 40.0, 0.0), a=2.5, start=0)
+    frame["y"] += np.random.default_rng(0).normal(0, 0.02, len(times))
+    trial = fit(LAG, frame)
+    assert not trial.changes and values(trial) == approx({"a": 2.5, "b": 1.4}, rel=0.02)

@@ -47,6 +47,7 @@ BAND = Pen(SERIES, 0, "band", 0.22)
 VEIL = Pen(("var(--pycc-paper)",), 0, "band", 0.8)
 UNWRAPPED = Pen(SERIES[2:3], 5, "dots")
 MOVED = Pen(SERIES[4:5], 4, "dots")
+FILLED = Pen(SERIES[5:6], 4, "dots")
 RESTARTED = Pen(SERIES[3:4], 9, "dots")
 DISTRUSTED = Pen(("var(--pycc-alert)",), 7, "dots")
 

@@ -22,21 +22,28 @@ _LAYERS = (
     pens.DENSE_SAMPLES,
     pens.SAMPLES,
     pens.MOVED,
+    pens.FILLED,
     pens.UNWRAPPED,
     pens.MODEL,
     pens.RESTARTED,
     pens.DISTRUSTED,
 )
 # How each kind of change is marked; any other kind leaves samples out.
-_MARKS = {"unwrapped": pens.UNWRAPPED, "long step": pens.RESTARTED, "unknown turns": pens.RESTARTED}
+_MARKS = {
+    "unwrapped": pens.UNWRAPPED,
+    "long step": pens.RESTARTED,
+    "unknown turns": pens.RESTARTED,
+    "filled input": pens.FILLED,
+}
 _LEGEND = {
     pens.MOVED: "time moved",
+    pens.FILLED: "input filled",
     pens.UNWRAPPED: "unwrapped",
     pens.RESTARTED: "fresh start",
     pens.DISTRUSTED: "left out",
 }
 # These concern whole rows, and so every measured column.
-_OF_ROWS = ("long step", "unknown turns", "blank input", "unknown history")
+_OF_ROWS = ("long step", "unknown turns", "blank input", "filled input", "unknown history")
 # What fits beside the lower figure; its chooser has the whole name.
 _LONGEST_LABEL = 14
 
