@@ -109,7 +109,8 @@ class Samples:
 
     def _finer_than(self, label: str) -> str | None:
         """A column that divides this one's repeated stamps, as months do years. They are no replicates."""
-        others = [other for other in calendar_parts(self.frame.select_dtypes("number")) if other != label]
+        numeric = self.frame.select_dtypes("number").columns
+        others = [other for other in calendar_parts(numeric) if other != label]
         is_repeat = self.frame[label].eq(self.frame[label].shift())
         return next(
             (other for other in others if (self.frame[other].diff()[is_repeat] > 0).mean() > 0.5), None

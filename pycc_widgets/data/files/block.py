@@ -108,7 +108,8 @@ class Block:
         first = self.grid.iloc[:, 0]
         # Below the data, a row that opens with a word is a footer, whatever numbers follow.
         labelled = self.words[:, self.core.argmax()].copy()
-        labelled[labelled] = ~matches(self.grid.iloc[labelled, self.core.argmax()], _FLAGGED).to_numpy()
+        openings = self.grid.iloc[:, int(self.core.argmax())]
+        labelled[labelled] = ~matches(openings[labelled], _FLAGGED).to_numpy()
         labelled[self.words[:, 0]] |= matches(first[self.words[:, 0]], _SUMMARY).to_numpy()
         last = np.flatnonzero(data & ~labelled).max(initial=self.start)
         data[last + 1 :] = False

@@ -158,7 +158,8 @@ def _converted(
             frame[label if each.label in cells else each.label] = each.scaled(values)
             notes += [*each.notes, *doubts]
     converted = pd.DataFrame(frame, index=lines).reset_index(drop=True)
-    converted.attrs = {"notes": notes} | ({"time": time, **offset} if time else {})
+    converted.attrs = {"notes": notes} | ({"time": time} if time else {})
+    converted.attrs.update(offset.items())
     return converted
 
 
