@@ -44,7 +44,11 @@ _SENTINELS = (
 )
 
 
-class SheetError(DataError):
+class ContentError(DataError):
+    """A file was opened but not understood, which reading options may mend."""
+
+
+class SheetError(ContentError):
     """One sheet could not be read; another of the workbook's `sheets` may be."""
 
     sheets: tuple[str, ...] = ()
@@ -95,9 +99,11 @@ def read_bytes(content: bytes | memoryview, filename: str, **options: Any) -> pd
             frame = frame.mask(frame.isin(sentinels))
         frame = with_serial_dates(frame, settings.time_format)
         _note_sentinels(frame)
-    except DataError as error:
+    except SheetError as error:
         error.args = (f"Cannot read {filename}. {error}",)
         raise
+    except DataError as error:
+        raise ContentError(f"Cannot read {filename}. {error}") from error
     # The libraries behind each format raise errors of every kind on a damaged file.
     except Exception as error:
         raise DataError(

@@ -9,7 +9,7 @@ from typing import Any
 import pandas as pd
 
 from ....data import Recording
-from ....data.files.reading import SheetError
+from ....data.files.reading import ContentError, SheetError
 from ....errors import DataError
 from ...panel import Panel, labelled, offer, show
 from .runs import RunList
@@ -114,7 +114,7 @@ class Reading(Panel):
         except DataError as error:
             if isinstance(error, SheetError):
                 table.sheets = error.sheets
-            if any(f"{key}=" in str(error) for key in _OPTIONS):
+            if isinstance(error, ContentError):
                 self._fold.unfold()
             raise
         table.sheets = frame.attrs.get("sheets", ())
