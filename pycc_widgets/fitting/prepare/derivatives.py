@@ -9,6 +9,7 @@ from scipy.integrate import cumulative_trapezoid
 from ...model.backends import NUMPY
 from ...model.expression import Binary, Name, Node, calls, degree, evaluate, names, summands
 from ...model.system import System
+from .domain import within_domain
 from .observations import Run
 from .smoothing import smooth
 
@@ -66,7 +67,7 @@ def estimate(
         raw[solved[0].key] = (solved[1], np.isfinite(solved[1]).astype(float))
     for name in (name for name, _ in system.outputs if waiting and name in raw):  # for the time scale
         series[name + "'"] = smooth(times, *raw[name], 1).derivatives[1]
-    return Estimates(series, differentiated=True)
+    return Estimates(within_domain(system.dynamics, series, system.variables), differentiated=True)
 
 
 def _chain(

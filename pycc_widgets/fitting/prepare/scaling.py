@@ -1,16 +1,16 @@
-"""The likely size of every unknown, by dimensional analysis, so that no fit depends on units.
+"""The likely size of every unknown, so that no fit depends on units.
 
-Terms that are added should be of one size, and a function's argument of size one. In logarithms these are
-linear conditions on the unknown sizes, solved by least squares.
+Whatever part of the equations is known is evaluated on the data. For the rest, terms that are added should be
+of one size, and a function's argument of size one. In logarithms these are linear conditions on the unknown
+sizes, solved by least squares.
 """
 
 from collections.abc import Mapping
 
 import numpy as np
 
-from ...model.backends import FUNCTIONS, NUMPY
+from ...model.backends import FUNCTIONS, Value
 from ...model.expression import (
-    PI,
     Binary,
     Call,
     Name,
@@ -18,16 +18,17 @@ from ...model.expression import (
     Node,
     Number,
     calls,
-    evaluate,
     substitute,
     summands,
-    unknowns,
 )
 from ...model.record import CurveRecord
 from ...model.system import System
+from .domain import denominators, side, values_of
 
 # What passes a threshold, as in max(h - top, 0), is a small part of the whole.
 _OVERSHOOT = 0.03
+# The square of a size with this logarithm still fits in floating point.
+_WIDEST = 340.0
 
 
 def written_out(node: Node, curves: Mapping[str, CurveRecord]) -> Node:
@@ -46,8 +47,8 @@ def written_out(node: Node, curves: Mapping[str, CurveRecord]) -> Node:
 class _Balance:
     """A size is a vector: its logarithm's coefficients on the unknown logarithms, then a constant."""
 
-    def __init__(self, known: Mapping[str, float], unknown: list[str]) -> None:
-        self.known, self.unknown = known, unknown
+    def __init__(self, known: Mapping[str, float], values: Mapping[str, Value], unknown: list[str]) -> None:
+        self.known, self.values, self.unknown = known, values, unknown
         self.rows: list[np.ndarray] = []
 
     def constant(self, size: float) -> np.ndarray:
@@ -68,19 +69,29 @@ class _Balance:
         self.rows += [weight * (size - target) for size in present if size[:-1].any()]
         return target
 
+    def evaluated(self, node: Node) -> float:
+        """The root mean square along the data. NaN if it is not known, or is set by rows near a pole."""
+        values = values_of(node, self.values)
+        if values is None or not all(side(values_of(part, self.values)) for part in denominators([node])):
+            return np.nan
+        largest = np.abs(values := values[np.isfinite(values)]).max(initial=0.0)
+        return largest * np.sqrt(np.mean((values / largest) ** 2)) if largest else np.nan
+
     def size(self, node: Node) -> np.ndarray | None:
+        if isinstance(node, Name) and (node.key in self.known or node.key in self.unknown):
+            return self.named(node.key)
+        if np.isfinite(size := self.evaluated(node)):
+            return self.constant(size)
         match node:
-            case Number(value):
-                return self.constant(abs(value)) if value else None
-            case Name():
-                return self.constant(np.pi) if node == PI else self.named(node.key)
+            case Number() | Name():
+                return None
             case Negative() | Binary("+" | "-"):
                 return self.equate([self.size(term) for _, term in summands(node)])
             case Binary("^", base, exponent):
                 inner = self.size(base)
                 self.equate([self.size(exponent), self.constant(1.0)], 10.0)
-                is_plain = not unknowns(exponent)
-                return None if inner is None else inner * (evaluate(exponent, NUMPY, {}) if is_plain else 1.0)
+                power = values_of(exponent, self.values)
+                return None if inner is None else inner * (1.0 if power is None else np.nanmean(power))
             case Binary(symbol, left, right):
                 first, second = self.size(left), self.size(right)
                 if first is None or second is None:
@@ -104,15 +115,19 @@ class _Balance:
 
 
 def magnitudes(
-    system: System, curves: Mapping[str, CurveRecord], known: Mapping[str, float], time_scale: float
+    system: System,
+    curves: Mapping[str, CurveRecord],
+    known: Mapping[str, float],
+    values: Mapping[str, Value],
+    time_scale: float,
 ) -> dict[str, float]:
-    """The size of every signal, scalar and curve, given those that are `known`."""
+    """The size of every signal, scalar and curve, given the `known` sizes, and the `values` of some."""
     relations = [*system.dynamics, *(Binary("-", Name(name), node) for name, node in system.outputs)]
     relations = [written_out(node, curves) for node in (*relations, *dict(system.conserved).values())]
     delays = [entry.delay for entry in system.inputs if entry.delay is not None]
     formulas = [name for record in curves.values() for name in record.form.scalars]
     every = (*system.signals, *system.scalars, *formulas, *curves)
-    balance = _Balance(known, [key for key in dict.fromkeys(every) if key not in known])
+    balance = _Balance(known, values, [key for key in dict.fromkeys(every) if key not in known])
     for relation in relations:
         balance.size(relation)
     for delay in delays:
@@ -125,5 +140,5 @@ def magnitudes(
             balance.equate([size, balance.constant(seen)], 0.01)
     table = np.reshape(balance.rows, (-1, len(balance.unknown) + 1))
     logarithms = np.linalg.lstsq(table[:, :-1], -table[:, -1])[0]
-    found = dict(zip(balance.unknown, np.exp(logarithms).tolist(), strict=True))
+    found = dict(zip(balance.unknown, np.exp(np.clip(logarithms, -_WIDEST, _WIDEST)).tolist(), strict=True))
     return {key: size or 1.0 for key, size in known.items()} | found

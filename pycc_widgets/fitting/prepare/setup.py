@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, partial
 from typing import Any
 
 import numpy as np
@@ -20,10 +20,14 @@ from ..notes import Convention
 from .conventions import anchor_constants, anchor_factors
 from .derivatives import Estimates, estimate, time_scale
 from .observations import Observations, Run, observe
+from .roles import Roles, roles_of
 from .scaling import magnitudes, written_out
 from .starts import check_defined, with_starts
 from .treatment import AS_GIVEN, Treatment
 from .validation import check_roots, check_samples
+
+# So many rows show the size of a term.
+_SIZING_ROWS = 20_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,6 +63,25 @@ class Setup:
     @cached_property
     def scalars(self) -> tuple[str, ...]:
         return tuple(name for name in self.assumed.bounds if name not in self.assumed.fixed)
+
+    @cached_property
+    def expressions(self) -> list[Node]:
+        """The system's, with each formula curve written out."""
+        return [written_out(node, self.assumed.curves) for node in self.system.expressions]
+
+    @cached_property
+    def roles(self) -> Roles:
+        return roles_of(self.expressions, self.scalars, self.system.delay_scalars)
+
+    @cached_property
+    def series(self) -> Mapping[str, np.ndarray]:
+        """The estimates of all runs end to end, thinned if they are long."""
+        return _thinned(_joined(self.estimates))
+
+    def sizes_given(self, scalars: Mapping[str, float]) -> dict[str, float]:
+        """The likely sizes, if these scalars have these values."""
+        assumed = replace(self.assumed, guesses={**self.assumed.guesses, **scalars})
+        return _sizes(self.system, self.series, self.time_scale, assumed)
 
     @cached_property
     def hidden(self) -> tuple[str, ...]:
@@ -127,16 +150,7 @@ def set_up(
     series = _joined(estimates)
     tempo = float(np.median([time_scale(system, e) for e in estimates]))
 
-    def sized(assumed: Assumptions) -> dict[str, float]:
-        known = {key: float(np.sqrt(np.nanmean(values**2))) for key, values in series.items()}
-        known |= {key: abs(value) for key, value in assumed.starts.items() if key not in known and value}
-        known |= {name: abs(value) for name, value in assumed.guesses.items() if value}
-        known |= {name: abs(value) for name, value in assumed.fixed.items()}
-        known |= {
-            n: abs(v.value) for n, r in assumed.curves.items() for v in r.values if v.value and not v.order
-        }
-        return magnitudes(system, assumed.curves, known, tempo)
-
+    sized = partial(_sizes, system, series, tempo)
     sizes = sized(assumed)
     idle = [entry.key for entry in system.inputs if not series[entry.key].any()]
     assumed, ratios = anchor_factors(system, assumed, _spans(system, assumed, series, sizes), idle)
@@ -148,6 +162,21 @@ def set_up(
     system = with_numbers(system, assumed.fixed)
     check_roots([written_out(node, assumed.curves) for node in system.expressions], series)
     return Setup(system, assumed, observations, estimates, sizes, tempo, shapes, (*ratios, *constants))
+
+
+def _sizes(
+    system: System, series: Mapping[str, np.ndarray], tempo: float, assumed: Assumptions
+) -> dict[str, float]:
+    numbers = {name: value for name, value in assumed.guesses.items() if value} | assumed.fixed
+    known = {key: float(np.sqrt(np.nanmean(values**2))) for key, values in series.items()}
+    known |= {key: abs(value) for key, value in assumed.starts.items() if key not in known and value}
+    known |= {name: abs(value) for name, value in numbers.items()}
+    known |= {n: abs(v.value) for n, r in assumed.curves.items() for v in r.values if v.value and not v.order}
+    return magnitudes(system, assumed.curves, known, _thinned(series) | numbers, tempo)
+
+
+def _thinned(series: Mapping[str, np.ndarray]) -> dict[str, Any]:
+    return {key: values[:: 1 + len(values) // _SIZING_ROWS] for key, values in series.items()}
 
 
 def _joined(estimates: Iterable[Estimates]) -> dict[str, np.ndarray]:

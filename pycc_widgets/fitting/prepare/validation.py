@@ -5,9 +5,9 @@ from collections.abc import Mapping
 import numpy as np
 
 from ...errors import DataError, FitError
-from ...model.backends import NUMPY
-from ...model.expression import Binary, Call, Node, calls, evaluate, names, to_text, walk, whole_number
+from ...model.expression import Node, names, to_text
 from ...model.system import System
+from .domain import radicands, values_of
 from .observations import Observations
 
 # Squares and products of such numbers still fit in floating point.
@@ -35,19 +35,11 @@ def check_samples(system: System, seen: Observations) -> None:
 
 def check_roots(nodes: list[Node], series: Mapping[str, np.ndarray]) -> None:
     """Training counts the root of a negative number as zero, which is right only for noise about zero."""
-    for part in (part for node in nodes for part in walk(node)):
-        if isinstance(part, Call) and part.name == "sqrt":
-            base = part.arguments[0]
-        elif isinstance(part, Binary) and part.operator == "^" and whole_number(part.right) is None:
-            base = part.left
-        else:
-            continue
-        if names(base) and not calls(base) and all(name.key in series for name in names(base)):
-            with np.errstate(all="ignore"):
-                values = evaluate(base, NUMPY, series)
-            if np.mean(values < -0.1 * np.nanmax(np.abs(values))) > 0.02:
-                text = to_text(base)
-                raise FitError(
-                    f"{to_text(part)} is undefined where {text} is negative, as it is in these data. Use "
-                    f"abs({text}) in its place, and multiply by sign({text}) if the term should change sign."
-                )
+    for part, base in radicands(nodes).items():
+        values = values_of(base, series) if names(base) else None
+        if values is not None and np.mean(values < -0.1 * np.nanmax(np.abs(values))) > 0.02:
+            text = to_text(base)
+            raise FitError(
+                f"{to_text(part)} is undefined where {text} is negative, as it is in these data. Use "
+                f"abs({text}) in its place, and multiply by sign({text}) if the term should change sign."
+            )

@@ -1,4 +1,9 @@
-"""The free parameters of a model as one vector, with their bounds and natural scales."""
+"""The free parameters of a model as one vector, with their bounds and natural scales.
+
+A step s is planned for the linearised problem, so any curve with that tangent may be followed. A weight v goes
+straight, to v + s. A divisor goes straight in 1/v, so that it can come back from infinity. In a geometric
+step, scalars go to v*exp(s/v), which keeps their signs and follows valleys such as a*b = constant.
+"""
 
 from collections.abc import Collection
 from dataclasses import replace
@@ -11,12 +16,16 @@ from .constraints import Constraints
 from .parameters import Parameters
 from .projection import least_distance, least_norm, null_basis
 
-# A step onto a bound lands within this share of the scale from it, and is then put exactly on it.
+# A step onto a bound lands within this share of its length or the scale from it, and is then put exactly on it.
 _AT_BOUND = 1e-10
 # Newton steps are cut to one scale each, so a distant start needs many.
 _MAX_PROJECTIONS = 60
 # So many earlier violated inequalities are kept as cutting planes, so that a dip cannot just move aside.
 _KEPT_CUTS = 12
+# A scalar that would change by more than three decades is near zero rather than a scale, and goes straight.
+_MAX_LOG_STEP = 7.0
+# A divisor goes straight in 1/v up to this many times its size, which is as good as infinite.
+_FARTHEST = 1e9
 
 
 class ParameterSpace:
@@ -43,6 +52,11 @@ class ParameterSpace:
         self.size = model.size + extra.size
         self.low, self.high, self.scale = (self._spread(values) for values in (*limits, scale))
         self.movable = self._spread(~np.isin(np.arange(model.size), list(frozen))).astype(bool)
+        roles, curves = setup.roles, [False] * (model.size - count)
+        self._divides, self._is_scale = (
+            self._spread(np.array([name in chosen for name in model.scalars] + curves)).astype(bool)
+            for chosen in (roles.divisors, set(model.scalars) - roles.exponents - roles.angles)
+        )
         self.conditions = Constraints(model, self.index, self.size)
         self.priors = [
             (int(at), *assumed.priors[name])
@@ -73,11 +87,47 @@ class ParameterSpace:
     def scales(self, vector: np.ndarray) -> np.ndarray:
         return np.maximum(self.scale, np.abs(vector))
 
+    def _reciprocal(self, vector: np.ndarray) -> np.ndarray:
+        """The divisors whose range is one interval of 1/v too."""
+        is_whole = (self.low >= 0) | (self.high <= 0) | (np.isinf(self.low) & np.isinf(self.high))
+        return self._divides & is_whole & (vector != 0)
+
+    def step_scales(self, vector: np.ndarray) -> np.ndarray:
+        """The step that changes each weight, or a divisor's reciprocal, by its natural scale."""
+        scales, at = self.scales(vector), self._reciprocal(vector)
+        scales[at] *= np.abs(vector[at]) / self.scale[at]
+        return scales
+
+    def room(self, vector: np.ndarray) -> np.ndarray:
+        """The longest steps down and then up that stay within the bounds, (2, size)."""
+        room = np.array([vector - self.low, self.high - vector])
+        at = self._reciprocal(vector) & ((self.low >= 0) | (self.high <= 0))
+        if at.any():
+            v, farthest = vector[at], np.maximum(_FARTHEST * self.scale[at], np.abs(vector[at]))
+            with np.errstate(divide="ignore"):
+                room[:, at] = np.abs(v - v**2 / np.clip([self.low[at], self.high[at]], -farthest, farthest))
+        return room
+
+    def moved(self, vector: np.ndarray, step: np.ndarray, *, is_geometric: bool = False) -> np.ndarray:
+        """The vector after a step."""
+        with np.errstate(all="ignore"):
+            ratio = step / vector
+            found = np.where(self._reciprocal(vector), vector / (1 - ratio), vector + step)
+            if is_geometric:
+                bends = self._is_scale & (np.abs(ratio) < _MAX_LOG_STEP)
+                found = np.where(bends, vector * np.exp(ratio), found)
+        for bound in (self.low, self.high):
+            found = np.where(np.abs(found - bound) < _AT_BOUND * np.abs(found - vector), bound, found)
+        return found
+
     def admit(self, parameters: Parameters, vector: np.ndarray | None = None) -> Parameters | None:
         """The projection onto the bounds and constraints, by Newton's method; None if it fails."""
         vector = np.clip(self.vector(parameters) if vector is None else vector, self.low, self.high)
-        for bound in (self.low, self.high):
-            vector = np.where(np.abs(vector - bound) < _AT_BOUND * self.scales(vector), bound, vector)
+        for bound in (self.low, self.high):  # a scale may well be that near to zero
+            is_near = np.abs(vector - bound) < _AT_BOUND * np.where(
+                self._is_scale, np.abs(vector), self.scales(vector)
+            )
+            vector = np.where(is_near, bound, vector)
         cuts: list = []
         for _ in range(_MAX_PROJECTIONS):
             violations, violated = self.conditions.violations(vector), self.conditions.violated(vector)

@@ -4,8 +4,9 @@ The equations are evaluated at arbitrary points, with arbitrary cubics for the f
 shows in none of them, up to a factor on an equation or new units for a hidden state, cannot show in any data.
 """
 
-from collections.abc import Collection, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Iterator
+from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 from scipy.linalg import null_space
@@ -13,13 +14,27 @@ from scipy.linalg import null_space
 from ...fitting import written_out
 from ...model.assumptions import Assumptions
 from ...model.backends import NUMPY, Value
-from ...model.expression import Call, Name, evaluate
+from ...model.expression import (
+    Binary,
+    Call,
+    Name,
+    Negative,
+    Node,
+    Number,
+    evaluate,
+    unknowns,
+    walk,
+    with_values,
+)
 from ...model.places import finite_rows
 from ...model.system import System
 from ...model.terms import monomials
 
 # The step of central differences, and the singular value below which a change is only their error.
 _NUDGE, _ROUNDING = 1e-5, 1e-7
+# Rounding would hide a term such as A*exp(-36). So if a coefficient is further than this from 1, all are
+# brought within a decade of it by the same root, which keeps their products and ratios.
+_MOST_DECADES = 2.0
 
 
 @dataclass(frozen=True)
@@ -31,10 +46,40 @@ class Unknown:
     powers: tuple[int, ...] = ()
 
 
+def _mapped(node: Node, change: Callable[[Node], Node]) -> Node:
+    """With each operand changed, but for a power's constant exponent."""
+    match node:
+        case Binary("^", base, exponent) if not unknowns(exponent):
+            return replace(node, left=change(base))
+        case Binary(_, left, right):
+            return replace(node, left=change(left), right=change(right))
+        case Negative(operand):
+            return replace(node, operand=change(operand))
+        case Call():
+            return replace(node, arguments=tuple(map(change, node.arguments)))
+    return node
+
+
+def _folded(node: Node) -> Node:
+    """With each constant part as one number."""
+    with np.errstate(all="ignore"):
+        return _mapped(node, _folded) if unknowns(node) else Number(float(evaluate(node, NUMPY, {})))
+
+
+def _with_root(node: Node, power: float) -> Node:
+    if isinstance(node, Number):
+        return Number(float(np.sign(node.value) * abs(node.value) ** power))
+    return _mapped(node, partial(_with_root, power=power))
+
+
 class Equations:
     def __init__(self, system: System, assumed: Assumptions, seen: Collection[str], seed: int) -> None:
         self._system, self._assumed, random = system, assumed, np.random.default_rng(seed)
-        self._nodes = [written_out(node, assumed.curves) for node in system.relations(seen)]
+        nodes = [self._with_numbers(node) for node in system.relations(seen)]
+        sizes = (abs(part.value) for node in nodes for part in walk(node) if isinstance(part, Number))
+        decades = max((abs(np.log10(size)) for size in sizes if 0 < size < np.inf), default=0)
+        self._power = 1 / decades if decades > _MOST_DECADES else 1.0
+        self._nodes = [_with_root(node, self._power) for node in nodes]
         delays = system.delay_scalars
         hidden = [name for name, _ in system.states if not any(key.rstrip("'") == name for key in seen)]
         # A prior determines its scalar, though not at a special value such as zero.
@@ -55,6 +100,9 @@ class Equations:
             key: random.uniform(-1, 2, count) * random.choice([1, 1, 3, 12], count) for key in keys
         }
         self._points |= dict.fromkeys(delays, np.ones(count))
+
+    def _with_numbers(self, node: Node) -> Node:
+        return _folded(with_values(written_out(node, self._assumed.curves), self._assumed.fixed))
 
     def _terms(self) -> Iterator[Unknown]:
         for name, record in self._assumed.curves.items():
@@ -101,7 +149,7 @@ class Equations:
                     f" {at}": x + value.order * np.array([-0.1, 0.1]) for at, x in enumerate(value.point)
                 }
                 ends = evaluate(
-                    written_out(call, self._assumed.curves), NUMPY, known | places, curve
+                    _with_root(self._with_numbers(call), self._power), NUMPY, known | places, curve
                 ) + np.zeros(2)
                 found.append(np.diff(ends) if value.order else ends[:1])
         return np.concatenate([*found, list(stated.values())])
