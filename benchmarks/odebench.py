@@ -18,7 +18,7 @@ import pycc_widgets as pw
 from benchmarks.scoring import row, warm_up
 
 NOISE, SECONDS, DECADES = 0.05, 30, 6
-# A fit reaches the noise if it converges, and misses no state's samples by more than this times the truth does.
+# A fit reaches the noise if it converges, and misses each state's samples by under this times the noise.
 MARGIN = 1.1
 _FUNCTIONS = {name: getattr(np, name) for name in ("sin", "cos", "tan", "exp", "log", "abs")}
 

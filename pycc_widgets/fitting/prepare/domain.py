@@ -82,6 +82,6 @@ def within_domain(
 
 
 def undefined_share(nodes: Sequence[Node], known: Mapping[str, Value]) -> float:
-    """The share of the rows outside the domain, summed over the logarithms and roots that can be evaluated."""
+    """The share of rows outside the domain, summed over the logarithms and roots that can be evaluated."""
     bases = (values_of(node, known) for node in (*logarithms(nodes), *radicands(nodes).values()))
     return float(sum(np.mean(values < 0) for values in bases if values is not None))

@@ -1,6 +1,6 @@
 """The free parameters of a model as one vector, with their bounds and natural scales.
 
-A step s is planned for the linearised problem, so any curve with that tangent may be followed. A weight v goes
+A step s is planned for the linearised problem, so any curve with that tangent will do. A weight v goes
 straight, to v + s. A divisor goes straight in 1/v, so that it can come back from infinity. In a geometric
 step, scalars go to v*exp(s/v), which keeps their signs and follows valleys such as a*b = constant.
 """
@@ -16,7 +16,7 @@ from .constraints import Constraints
 from .parameters import Parameters
 from .projection import least_distance, least_norm, null_basis
 
-# A step onto a bound lands within this share of its length or the scale from it, and is then put exactly on it.
+# A step onto a bound lands within this share of its length or the scale from it, and is then put on it.
 _AT_BOUND = 1e-10
 # Newton steps are cut to one scale each, so a distant start needs many.
 _MAX_PROJECTIONS = 60
