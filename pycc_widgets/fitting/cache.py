@@ -277,6 +277,7 @@ class _Rebuilt:
     assumed: Assumptions
     settings: FitSettings
     results: Results
+    diagnosis: tuple[Note, ...] = ()  # the saved notes hold it
 
     @cached_property
     def setup(self) -> Setup:

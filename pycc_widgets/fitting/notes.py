@@ -54,6 +54,69 @@ class Unfinished(Note):
 
 
 @dataclass(frozen=True)
+class FalseMinimum(Note):
+    """A reason why the place where the optimiser came to rest is no answer."""
+
+    is_warning: ClassVar[bool] = True
+
+
+@dataclass(frozen=True)
+class WorseThanConstant(FalseMinimum):
+    """`ratio` is the model's error over that of the data's mean."""
+
+    ratio: float
+
+    def __str__(self) -> str:
+        return (
+            f"The fit did not converge: it misses the data by {self.ratio:.3g} times as much as a constant "
+            "does. Check the skeleton's signs, the columns and the hypotheses, or give guesses: 'k ~ 3'."
+        )
+
+
+@dataclass(frozen=True)
+class UnjoinedSegments(FalseMinimum):
+    """The segments jump by a share `gap` of a state's spread. A free run has the misfit `free`."""
+
+    gap: float
+    free: float
+
+    def __str__(self) -> str:
+        outcome = f"misses the data by {self.free:.0%}" if np.isfinite(self.free) else "diverges"
+        return (
+            "The fit did not converge: its segments do not join, so the misfit and the residuals are those "
+            f"of a path that the model cannot produce. A free run {outcome}. Give guesses such as 'k ~ 3', "
+            "add hypotheses, or try another seed."
+        )
+
+
+@dataclass(frozen=True)
+class RanOff(FalseMinimum):
+    name: str
+    value: float
+
+    def __str__(self) -> str:
+        return (
+            f"The fit did not converge: {self.name} has run off to {self.value:.3g}, and fits as well "
+            f"further out. Write the skeleton as it is in that limit, or fix or bound {self.name}."
+        )
+
+
+@dataclass(frozen=True)
+class SegmentForecasts(Note):
+    """The path starts afresh after this `duration`, on average."""
+
+    duration: float
+    is_sensitive: bool
+
+    def __str__(self) -> str:
+        cause = "is sensitive to its start" if self.is_sensitive else "lets small errors add up"
+        return (
+            f"The model {cause}, so the misfit and the residuals are those of forecasts over about "
+            f"{self.duration:.3g} in t; a free run strays further."
+        )
+
+
+@dataclass(frozen=True)
 class PoorFit(Note):
     misfit: float
 

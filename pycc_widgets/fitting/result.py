@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from .changes import changes_of
+from .convergence import diagnosed
 from .estimators.drift import drifts
 from .noise.description import noise_notes
 from .noise.model import RESOLUTION, NoiseModel
@@ -53,6 +54,7 @@ class Fit:
 
     `noise` is each measured signal's scatter about a trajectory fit. `arguments` holds the
     (samples, arguments) at which each curve was used. `solution` lets a small model's fit be continued.
+    `diagnosis` says what its path is, and why it is no answer if it is not.
     """
 
     setup: Setup
@@ -66,6 +68,7 @@ class Fit:
     arguments: Mapping[str, np.ndarray]
     steps: int
     solution: "Solution | None"
+    diagnosis: tuple[Note, ...] = ()
 
     @cached_property
     def by_run(self) -> tuple[RunResult, ...]:
@@ -97,9 +100,11 @@ class Fit:
 
     def notes(self) -> Iterator[Note]:
         setup, seen = self.setup, self.setup.observations
-        if self.status != "converged":
+        is_false = any(note.is_warning for note in self.diagnosis)
+        if self.status != "converged" and not (is_false and self.solution and self.solution.converged):
             yield Unfinished(was_stopped=self.status == "stopped")
-        if self.misfit > _POOR:
+        yield from self.diagnosis
+        if self.misfit > _POOR and not is_false:
             yield PoorFit(self.misfit)
         if self.solution and self.fresh_noise_model:
             yield from noise_notes(self.fresh_noise_model, self.solution.residuals)
@@ -144,8 +149,10 @@ def fit_at(problem: Problem, parameters: Parameters, misfit: float, status: str,
     return Fit(problem.setup, with_flat_tails(parameters, arguments), *found, None)
 
 
-def fit_of(solution: Solution, budget: Budget) -> Fit:
-    problem, status = solution.problem, status_of(solution.converged and not budget.spent, budget)
-    return replace(
-        fit_at(problem, solution.parameters, solution.step.misfit, status, budget), solution=solution
-    )
+def fit_of(solution: Solution, budget: Budget, converged: bool | None = None) -> Fit:
+    """`converged` is the optimiser's word, if the solution does not hold it."""
+    converged = solution.converged and not budget.spent if converged is None else converged
+    diagnosis = diagnosed(solution, budget)
+    status = status_of(converged and not any(note.is_warning for note in diagnosis), budget)
+    fit = fit_at(solution.problem, solution.parameters, solution.step.misfit, status, budget)
+    return replace(fit, solution=solution, diagnosis=diagnosis)

@@ -70,7 +70,7 @@ def fit_first_order(
     converged = converged and (problem.method != "derivative" or not (shoots or is_informed))
     solution = None if is_large or settings.is_deep else solution_at(problem, parameters)
     if solution is not None:
-        return replace(fit_of(solution, budget), status=status_of(converged, budget))
+        return fit_of(solution, budget, converged)
     found = problem.gradient(parameters, ParameterSpace(setup, parameters.model))
     if found is None:
         raise FitError("Training found no finite model. Lower the learning rate, or retract a hypothesis.")

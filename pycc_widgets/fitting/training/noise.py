@@ -7,7 +7,8 @@ import numpy as np
 
 from ...errors import FitError
 from ...model.noise import StatedNoise
-from ..estimators.multiple_shooting import ShootingProblem
+from ..estimators.free_run import free_run_error
+from ..estimators.multiple_shooting import ShootingProblem, shooting_problem
 from ..noise.model import RESOLUTION, NoiseModel
 from ..noise.residuals import Weighting
 from ..noise.whitening import Whitening
@@ -37,6 +38,8 @@ _ALIKE = 0.2
 _USELESS = 0.5
 # Nor does one whose error bars are this many times those of one-step predictions.
 _FAR_SHARPER = 4.0
+# Two estimates of one model differ by less than this factor in the error of a free run.
+_FAR_WORSE = 2.0
 
 Search = Callable[[Solution], Steps[Solution]]
 
@@ -118,7 +121,7 @@ def with_best_noise(
             is_needed = stated.has_disturbances or rival.misfit > _USELESS
             is_needed = is_needed or sharpness(disturbed) > _FAR_SHARPER * sharpness(rival)
             disturbed = yield from _searched_again(disturbed, budget, search)
-            if is_needed or not is_predictable(disturbed):
+            if (is_needed or not is_predictable(disturbed)) and not _replaces_hidden_state(disturbed, rival):
                 return disturbed
     if best is not None and (found.is_noise or stated.plain):
         if search is None or best.problem.weighs_samples_like(problem, _ALIKE):
@@ -133,6 +136,18 @@ def with_best_noise(
     if is_stable and not found.is_exact:
         solution = yield from settle(with_prefilter_below(solution, 0.0), budget)
     return replace(solution, problem=replace(solution.problem, noise_model=found))
+
+
+def _replaces_hidden_state(disturbed: Solution, rival: Solution) -> bool:
+    """Whether an unstated disturbance does the work of a hidden state's equation.
+
+    Both fits of a stable system estimate the same model if the skeleton is right, and so simulate alike.
+    """
+    setup = rival.problem.setup
+    if not setup.hidden or setup.assumed.noise.has_disturbances or rival.misfit > _USELESS:
+        return False
+    is_stable = shooting_problem(rival).forgets(rival.parameters)
+    return is_stable and free_run_error(disturbed) > _FAR_WORSE * free_run_error(rival)
 
 
 def _searched_again(solution: Solution, budget: Budget, search: Search | None) -> Steps[Solution]:

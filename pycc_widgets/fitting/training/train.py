@@ -30,6 +30,7 @@ from ..solvers.problem import Solution, Steps
 from ..solvers.space import ParameterSpace
 from .conservation import enforce_conservation
 from .first_order import fit_first_order
+from .local_time import in_local_time
 from .second_order import SEARCH_ROWS, by_marquardt, with_networks
 from .treatments import Question, best_treated, certain_treatment, raises_questions
 
@@ -110,8 +111,9 @@ class _Task:
         return certain_treatment(self.system, self.assumed, self.recordings)
 
     def fit(self, treatment: Treatment, budget: Budget) -> Steps[Solution]:
-        return by_marquardt(
-            self.set_up(treatment), self.settings, budget, np.random.default_rng(self.settings.seed)
+        random = np.random.default_rng(self.settings.seed)
+        return in_local_time(
+            self.set_up(treatment), lambda setup: by_marquardt(setup, self.settings, budget, random)
         )
 
     def _sketch(self, treatment: Treatment) -> Solution | None:

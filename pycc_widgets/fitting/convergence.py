@@ -1,0 +1,82 @@
+"""Whether the place where an optimiser came to rest is an answer, and what its misfit describes."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from .estimators.free_run import free_run_error, growth, join_gap, output_error
+from .estimators.multiple_shooting import ShootingProblem
+from .noise.model import INTERPOLATION
+from .notes import Note, RanOff, SegmentForecasts, UnjoinedSegments, WorseThanConstant
+from .runtime import Budget, run_to_end
+from .solvers.levenberg_marquardt import levenberg_marquardt
+from .solvers.problem import Solution, solution_at
+from .solvers.space import ParameterSpace
+
+# A true model of pure noise can lose this much deviance to the mean, which is fitted to that noise.
+_CHANCE = 10.0
+# A free run whose error is within this factor of the segments' follows the same path.
+_SAME_PATH = 1.5
+# A model that magnifies a nudge so many times over a run is sensitive to its start.
+_SENSITIVE = 10.0
+# Only an unknown that is so many times its likely size is suspected; it is then tried so much further out.
+_FAR, _FURTHER = 30.0, 10.0
+_MOST_SUSPECTS = 3
+# A smaller change of chi-square is no rise.
+_LEVEL = 0.01
+
+
+def diagnosed(solution: Solution, budget: Budget) -> tuple[Note, ...]:
+    """The warnings among these notes say why the fit has not converged, though its steps may have ended."""
+    if budget.stopped:
+        return ()
+    problem, found = solution.problem, list[Note]()
+    if problem.fits_measurements:
+        error = output_error(problem, problem.predictions(solution.parameters))
+        if np.isfinite(error) and error**2 > 1 + _CHANCE / solution.normal.count:
+            return (WorseThanConstant(error),)
+        if isinstance(problem, ShootingProblem) and not problem.whitening.gains:
+            found += _of_segments(solution, error)
+    return (*found, *(_ran_off(solution, budget.aside()) if solution.converged else ()))
+
+
+def _of_segments(solution: Solution, error: float) -> Iterator[Note]:
+    """Segments may stand apart from a free run if they join to within the misfit, or if it is chaotic."""
+    runs, segments = solution.problem.runs, len(solution.parameters.nodes)
+    if segments == len(runs) or (free := free_run_error(solution)) < _SAME_PATH * error + INTERPOLATION:
+        return
+    gap, is_sensitive = join_gap(solution), growth(solution) > _SENSITIVE
+    if gap < error + INTERPOLATION or (is_sensitive and np.isfinite(free)):
+        yield SegmentForecasts(float(sum(np.ptp(run.times) for run in runs) / segments), is_sensitive)
+    else:
+        yield UnjoinedSegments(gap, free)
+
+
+def _ran_off(solution: Solution, budget: Budget) -> Iterator[RanOff]:
+    """Scalars whose profile of the cost is level or falls outwards, but rises towards their likely size."""
+    setup, scalars = solution.problem.setup, solution.parameters.model.scalars
+    values = np.abs(solution.parameters.weights[:, : len(scalars)]).max(axis=0)
+    excess = {at: values[at] / setup.sizes[name] for at, name in enumerate(scalars)}
+    far = sorted((at for at in excess if excess[at] > _FAR), key=excess.__getitem__, reverse=True)
+    level = _LEVEL * solution.normal.cost / solution.normal.effective_count
+    for at in far[:_MOST_SUSPECTS]:
+        further = _FURTHER * solution.parameters.weights[:, at]
+        low, high = setup.assumed.bounds[scalars[at]]
+        if low <= further.min() and further.max() <= high:
+            outer = _profile(solution, at, far, _FURTHER, budget)
+            if outer < solution.normal.cost + level < _profile(solution, at, far, 1 / excess[at], budget):
+                yield RanOff(scalars[at], float(solution.parameters.weights[0, at]))
+
+
+def _profile(solution: Solution, at: int, partners: list[int], factor: float, budget: Budget) -> float:
+    """The least cost with one scalar multiplied by `factor`. Its `partners` may start out multiplied too."""
+    space, starts = ParameterSpace(solution.problem.setup, solution.parameters.model, [at]), []
+    for moved in {(at,), tuple(partners)}:
+        weights = solution.parameters.weights.copy()
+        weights[:, moved] *= factor
+        starts.append(solution_at(solution.problem, replace(solution.parameters, weights=weights), space))
+    start = min(filter(None, starts), key=lambda one: one.normal.cost, default=None)
+    if start is None:
+        return np.inf
+    return run_to_end(levenberg_marquardt(start, budget, 4, _LEVEL, solution.normal.cost)).normal.cost

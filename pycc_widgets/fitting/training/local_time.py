@@ -1,0 +1,61 @@
+"""A fit on a clock that starts with the data, handed back in the terms of the skeleton as it is written."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from ...errors import FitError
+from ..estimators.equation_error import EquationErrorProblem
+from ..noise.model import RESOLUTION
+from ..prepare.setup import Setup
+from ..prepare.time_origin import TimeShift, time_shift
+from ..runtime import relayed
+from ..solvers.parameters import Parameters
+from ..solvers.problem import Problem, Solution, Step, Steps, solution_at
+from ..solvers.space import ParameterSpace
+
+# The same model has the same misfit, to within this factor.
+_ROUNDING = 1.01
+
+
+def in_local_time(setup: Setup, fit: Callable[[Setup], Steps[Solution]]) -> Steps[Solution]:
+    if (shift := time_shift(setup)) is None:
+        return (yield from fit(setup))
+
+    def shown(step: Step) -> Step | None:
+        parameters = _as_written(shift, step.parameters)
+        problem = step.problem and _problem_as_written(shift, step.problem, parameters)
+        is_finite = np.isfinite(parameters.weights).all()
+        return replace(step, parameters=parameters, problem=problem) if is_finite else None
+
+    local = yield from relayed(fit(shift.local_setup()), shown)
+    parameters = _as_written(shift, local.parameters)
+    found = solution_at(_problem_as_written(shift, local.problem, parameters), parameters)
+    if found is not None and found.misfit < _ROUNDING * local.misfit + RESOLUTION:
+        return replace(found, converged=local.converged)
+    admitted = ParameterSpace(setup, parameters.model).admit(parameters)
+    if admitted and not np.allclose(admitted.weights, parameters.weights, 1e-12, 0, equal_nan=True):
+        return (yield from fit(setup))  # the hypotheses rule out the local answer
+    raise FitError(
+        f"t begins at {shift.origin:.12g}, so far from zero that {', '.join(sorted(shift.moved))} would need "
+        f"more digits than a number has. Write (t - {shift.origin:.12g}) in place of t."
+    )
+
+
+def _as_written(shift: TimeShift, local: Parameters) -> Parameters:
+    scalars, weights = local.model.scalars, local.weights.copy()
+    for variant in weights:
+        found = shift.as_written(dict(zip(scalars, variant, strict=False)))
+        variant[: len(scalars)] = [found[name] for name in scalars]
+    return replace(local, model=replace(local.model, system=shift.setup.system), weights=weights)
+
+
+def _problem_as_written(shift: TimeShift, local: Problem, parameters: Parameters) -> Problem:
+    """It keeps the sizes that were found on the local clock, as far as they still apply."""
+    scalars, sizes = parameters.model.scalars, dict(local.setup.sizes)
+    for name in shift.moved - shift.instants:
+        sizes[name] = max(sizes[name], float(np.abs(parameters.weights[:, scalars.index(name)]).max()))
+    setup = replace(local.setup, system=shift.setup.system, assumed=shift.setup.assumed, sizes=sizes)
+    problem = replace(local, setup=setup)
+    return problem.with_system(setup.system) if isinstance(problem, EquationErrorProblem) else problem
