@@ -20,6 +20,10 @@ _CHANCE = 10.0
 _SAME_PATH = 1.5
 # A model that magnifies a nudge so many times over a run is sensitive to its start.
 _SENSITIVE = 10.0
+# Two unrelated paths on one attractor differ by √2 spreads; a run that strays further has left it.
+_ON_ATTRACTOR = 2.5
+# A jump of this share of a state's spread is no join, however poor the fit is.
+_WIDEST_GAP = 0.2
 # Only an unknown that is so many times its likely size is suspected; it is then tried so much further out.
 _FAR, _FURTHER = 30.0, 10.0
 _MOST_SUSPECTS = 3
@@ -47,7 +51,7 @@ def _of_segments(solution: Solution, error: float) -> Iterator[Note]:
     if segments == len(runs) or (free := free_run_error(solution)) < _SAME_PATH * error + INTERPOLATION:
         return
     gap, is_sensitive = join_gap(solution), growth(solution) > _SENSITIVE
-    if gap < error + INTERPOLATION or (is_sensitive and np.isfinite(free)):
+    if gap < _WIDEST_GAP and (gap < error + INTERPOLATION or (is_sensitive and free < _ON_ATTRACTOR)):
         yield SegmentForecasts(float(sum(np.ptp(run.times) for run in runs) / segments), is_sensitive)
     else:
         yield UnjoinedSegments(gap, free)
