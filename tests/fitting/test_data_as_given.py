@@ -309,3 +309,12 @@ def test_a_response_that_lasts_one_sample_is_no_outlier():
     frame["y"] += np.random.default_rng(0).normal(0, 0.02, len(times))
     trial = fit(LAG, frame)
     assert not trial.changes and values(trial) == approx({"a": 2.5, "b": 1.4}, rel=0.02)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_wrong_hold_does_not_turn_the_response_to_pulses_into_outliers(seed):
+    times = np.arange(200) * 0.3
+    frame = lagging(times, 5 + 3 * np.cos(0.3 * times) + 30 * (np.arange(200) % 55 == 12), a=1.8, start=6)
+    frame["y"] += np.random.default_rng(seed).normal(0, 0.05, len(times))
+    trial = fit(LAG, frame)
+    assert not trial.changes and values(trial) == approx({"a": 1.8, "b": 1.4}, rel=0.02)

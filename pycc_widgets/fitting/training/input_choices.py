@@ -41,7 +41,7 @@ def explains_better(changed: Solution, given: Solution) -> bool:
         # A change may leave rows out, so the likelihoods are compared by the sample.
         counts = [sum(sensor.count for sensor in one.sensors) for one in models]
         gain = min(counts) * (models[1].criterion / counts[1] - models[0].criterion / counts[0])
-        return gain > (added + _outliers(given) - _outliers(changed)) * parameter_penalty(min(counts))
+        return gain > (added + outlier_count(given) - outlier_count(changed)) * parameter_penalty(min(counts))
     if mine.noise is theirs.noise:
         ratio = changed.normal.cost / max(given.normal.cost, 1e-300)
     else:  # a change that adds to the signal's spread, or takes the signal away, gains nothing by that
@@ -59,11 +59,11 @@ def leaves_only_noise(solution: Solution) -> bool:
     is_noise = abs(solution.normal.correlation) < _CORRELATED or solution.misfit < _EXACT
     whitening = solution.problem.whitening
     # A disturbance, or a tail, could be the model's way of living with a fault.
-    is_absorbing = bool(whitening.gains) or _outliers(solution) > 0
+    is_absorbing = bool(whitening.gains) or outlier_count(solution) > 0
     return is_noise and isinstance(solution.problem, MotionProblem) and not is_absorbing
 
 
-def _outliers(solution: Solution) -> int:
+def outlier_count(solution: Solution) -> int:
     runs = solution.problem.runs if isinstance(solution.problem, MotionProblem) else ()
     return sum(int(np.sum(np.isfinite(run.measured) & (run.sample_weights == 0))) for run in runs)
 
@@ -71,7 +71,7 @@ def _outliers(solution: Solution) -> int:
 def _freedom(solution: Solution) -> int:
     """Its weights, each run's start, and one for each sample that it left out."""
     setup = solution.problem.setup
-    return solution.space.size + len(setup.runs) * len(setup.system.variables) + _outliers(solution)
+    return solution.space.size + len(setup.runs) * len(setup.system.variables) + outlier_count(solution)
 
 
 def _continued(solution: Solution, input_records: Sequence[InputSamples], budget: Budget) -> Solution | None:

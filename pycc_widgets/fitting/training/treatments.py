@@ -4,7 +4,7 @@ The data are used as given unless the user said otherwise, or the model explains
 change. Data that raise no question are fitted once.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import lru_cache, reduce
@@ -24,7 +24,7 @@ from ..prepare.observations import FEWEST_ROWS
 from ..prepare.treatment import AS_GIVEN, Sample, Treatment, Winding
 from ..runtime import Budget, run_to_end
 from ..solvers.problem import Solution, Steps
-from .input_choices import choose_faults, explains_better, leaves_only_noise
+from .input_choices import choose_faults, explains_better, leaves_only_noise, outlier_count
 
 # A rival is given this many times the steps of the fit that it challenges, and at least so many.
 _RIVAL_EFFORT, _FEWEST_RIVAL_STEPS = 2, 100
@@ -86,6 +86,11 @@ def best_treated(question: Question, budget: Budget) -> Steps[Attempt]:
             with suppress(FitError):
                 rival = yield from _attempt(question, replace(best.treatment, faults=faults), _like(budget))
                 best = _preferred(best, rival, is_change=faults > best.treatment.faults)
+    for holds in _holds_in_doubt(best.solution, groups):
+        with suppress(FitError):
+            if not best.budget.spent and outlier_count(best.solution):
+                rival = yield from _attempt(question, best.treatment | holds, _like(budget))
+                best = _preferred(best, rival, is_change=True)
     for _ in range(_SKIPPING_ROUNDS):
         unknown = 0.0 if best.budget.spent or assumed.starts else _unknown_history(best.solution)
         if unknown <= best.treatment.skipped:
@@ -95,6 +100,18 @@ def best_treated(question: Question, budget: Budget) -> Steps[Attempt]:
         if (best := _preferred(best, rival, is_change=True)) is not rival:
             break
     return best
+
+
+def _holds_in_doubt(solution: Solution, groups: Sequence[frozenset[Sample]]) -> Iterator[Treatment]:
+    """The other holds for each input whose pulses were kept.
+
+    Under a wrong hold the response to a pulse passes for outliers, and without it the holds fit alike.
+    """
+    seen = solution.problem.setup.observations
+    kept = {(at, name) for group in groups for at, name, _ in group - seen.treatment.faults}
+    records = [(seen.input_records[at], name) for at, name in kept if name not in seen.recordings[at].hold]
+    for name, looks, hold in sorted({(name, one.looks[name], one.holds[name]) for one, name in records}):
+        yield Treatment(holds={(name, looks): "linear" if hold == "previous" else "previous"})
 
 
 def _decided(
