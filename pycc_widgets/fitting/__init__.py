@@ -7,7 +7,7 @@ from .estimators.pointwise import Points
 from .initial_state import estimate_start, start_of
 from .lazy_torch import torch
 from .likelihood import Likelihood, likelihood_of, marginal_deviance
-from .new_data import trained_on, treatment_for
+from .new_data import outliers_of, trained_on, treatment_for
 from .noise.autoregression import correlated, fit_autoregression
 from .noise.description import as_stated, noise_notes, sentences_of
 from .noise.model import RESOLUTION, Disturbance, NoiseModel, SensorNoise
@@ -125,6 +125,7 @@ __all__ = [
     "measurements",
     "noise_notes",
     "null_basis",
+    "outliers_of",
     "parameter_penalty",
     "perturbations_along",
     "prune",

@@ -8,9 +8,10 @@ import numpy as np
 from ..data import HOLDS, Recording
 from .changes import treatment_of
 from .noise.outliers import scatter_of
+from .noise.sensors import Channel, infer_sensor_noise
 from .prepare.angles import MOST_MOVES, Angle, angles_of, branch_moves
 from .prepare.inputs import inexact_inputs, pulses
-from .prepare.observations import measurements
+from .prepare.observations import Run, measurements
 from .prepare.treatment import Treatment, Winding
 from .result import Fit
 from .training.input_choices import CLEARLY_LESS
@@ -19,6 +20,8 @@ from .training.input_choices import CLEARLY_LESS
 _LEAST_RESPONSE = 0.25
 # and that response would have stood out from the residuals by this many standard deviations.
 _VISIBLE = 5.0
+# Fewer samples than this show no noise for an outlier to stand out from.
+_FEWEST_SAMPLES = 8
 
 # The simulated signals (rows, signals) under a treatment, NaN where the run did not reach.
 Predict = Callable[[Treatment], np.ndarray]
@@ -80,6 +83,40 @@ def treatment_for(fit: Fit, recording: Recording, trained: int | None, predict: 
         if not _is_fault(measured - without, (with_it := predict(restored)) - without):
             treatment, without = restored, with_it
     return treatment
+
+
+def outliers_of(
+    fit: Fit, run: Run, channels: tuple[str, ...], predicted: np.ndarray, trained: int | None
+) -> np.ndarray:
+    """(rows, channels): the samples that the fit left out, or else that its noise inference would."""
+    setup, stated = fit.setup, fit.setup.assumed.noise
+    found = np.zeros(run.measured.shape, bool)
+    if trained is not None:
+        for change in fit.changes:
+            if (change.kind, change.recording) == ("outlier", trained) and change.name in channels:
+                found[list(change.rows), channels.index(change.name)] = True
+        return found
+    errors = np.where(run.sample_weights > 0, predicted - run.measured, np.nan)
+    spreads, same = dict(zip(setup.channels, setup.channel_spreads, strict=True)), np.zeros(len(errors), int)
+    for at, key in enumerate(() if stated.plain else channels):
+        weights, is_used = run.sample_weights[:, at], np.isfinite(errors[:, at])
+        if is_used.sum() >= _FEWEST_SAMPLES:
+            channel = Channel(
+                key,
+                errors[:, at].copy(),
+                np.nan_to_num(predicted[:, at]),
+                weights / np.sqrt(np.mean(weights[is_used] ** 2)),
+                same,
+                same,
+                spreads.get(key, setup.sizes[key]),
+                0.0,
+                len(errors) / (np.ptp(run.times) or 1.0) * setup.time_scale,
+                stated.variance.get(key),
+                stated.correlated.get(key),
+                stated.heavy_tailed.get(key),
+            )
+            found[:, at] = infer_sensor_noise(channel).is_outlier
+    return found
 
 
 def _is_fault(misses: np.ndarray, response: np.ndarray) -> bool:

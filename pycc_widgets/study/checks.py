@@ -121,9 +121,8 @@ def _frozen(verdict: Verdict) -> Verdict:
 
 
 def _forecast(name: str, run: Simulation) -> Forecast:
-    assert run.measured is not None
     bands = {key: run.model_error(key) for key in run.rmse}
-    misses = {key: (run.measured[key] - run.frame[key]).to_numpy()[run.window :] for key in run.rmse}
+    misses = {key: (run.trusted[key] - run.frame[key]).to_numpy()[run.window :] for key in run.rmse}
     return Forecast(
         name,
         run.status == "ok",
@@ -134,4 +133,5 @@ def _forecast(name: str, run: Simulation) -> Forecast:
         bands,
         run.outside,
         misses,
+        tuple(change for change in run.changes if change.kind == "outlier"),
     )

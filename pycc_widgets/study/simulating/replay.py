@@ -11,6 +11,7 @@ import pandas as pd
 from ...data import Recording
 from ...errors import PyccError
 from ...fitting import (
+    Change,
     Fit,
     Run,
     Treatment,
@@ -19,6 +20,7 @@ from ...fitting import (
     estimate_start,
     input_samples,
     measurements,
+    outliers_of,
     start_of,
     trained_on,
     treatment_for,
@@ -29,22 +31,39 @@ from .simulation import Simulation
 
 _WINDOW = 50
 _MOST_FORECASTS = 12
+# A burst of wild samples shows only against this many rows after the window.
+_CONTEXT = 100
 # Growth by this factor turns a start that is off by the noise into another motion.
 _SENSITIVE = 20
 
 
 @dataclass(frozen=True)
 class _Replay:
+    """`outliers` (rows, channels) is None until a simulation has shown them."""
+
     fit: Fit
     weights: np.ndarray
     run: Run
     channels: tuple[str, ...]
     window: int
     solver: str
+    outliers: np.ndarray | None = None
 
     def opening(self, first: int) -> Run:
-        rows = np.arange(first, min(first + self.window, len(self.run.rows)))
-        return without_spikes(self.fit.setup.system, self.run.take(rows), self.channels)
+        rows = self.run.rows[first : first + self.window + _CONTEXT]
+        run = self.run.take(rows)
+        if self.outliers is None:
+            run = without_spikes(self.fit.setup.system, run, self.channels)
+        elif (weights := run.sample_weights * ~self.outliers[rows])[: self.window].any():
+            run = replace(run, sample_weights=weights)
+        return run.take(np.arange(min(self.window, len(rows))))
+
+    @property
+    def trusted(self) -> np.ndarray:
+        """The samples, with NaN for outliers."""
+        return (
+            self.run.measured if self.outliers is None else np.where(self.outliers, np.nan, self.run.measured)
+        )
 
     def start(self, first: int) -> np.ndarray:
         return estimate_start(self.fit, self.weights, self.opening(first), self.channels, {})
@@ -99,7 +118,10 @@ def replay(fit: Fit, recording: Recording, window: int | None, solver: str) -> S
         run = Run(
             0, rows, drive.experiment(system, times, rows), *measurements(used, channels), drive.samples
         )
-        replaying = _Replay(fit, weights, run, channels, window, solver)
+        return started(_Replay(fit, weights, run, channels, window, solver), used)
+
+    def started(replaying: _Replay, used: Recording) -> tuple[_Replay, Simulation]:
+        run = replaying.run
         start = start_of(
             fit, weights, used, run, replaying.opening(0) if system.states else run, channels, trained
         )
@@ -111,7 +133,19 @@ def replay(fit: Fit, recording: Recording, window: int | None, solver: str) -> S
 
     treatment = treatment_for(fit, recording, trained, predict)
     replaying, result = simulated(treatment)
-    run, changes = replaying.run, tuple(changes_under(treatment, recording, 0))
+    for _ in range(2):  # a start without the outliers may show others
+        predicted, before = result.frame.reindex(rows)[list(channels)].to_numpy(float), replaying
+        outliers = outliers_of(fit, replaying.run, channels, predicted, trained)
+        replaying = replace(replaying, outliers=outliers)
+        if not window or np.array_equal(*(one.opening(0).sample_weights for one in (before, replaying))):
+            break
+        replaying, result = started(replaying, result.recording or recording)
+    left_out = [
+        Change("outlier", 0, key, tuple(rows[column].tolist()))
+        for key, column in zip(channels, outliers.T, strict=True)
+        if column.any()
+    ]
+    run, changes = replaying.run, (*changes_under(treatment, recording, 0), *left_out)
     result, remarks = replace(result, changes=changes), [*result.remarks, *map(str, changes)]
     if trained is None and len(fit.parameters.weights) > 1:
         remarks.append("What varies by run was set to its mean over the training runs.")
@@ -125,7 +159,7 @@ def replay(fit: Fit, recording: Recording, window: int | None, solver: str) -> S
     result = replace(result, measured=measured, window=window, remarks=tuple(remarks))
     if result.status != "ok":
         return result
-    later = measured[list(channels)].iloc[window:].dropna(axis=1, how="all")
+    later = result.trusted[list(channels)].iloc[window:].dropna(axis=1, how="all")
     rmse = ((result.frame[later.columns].iloc[window:] - later) ** 2).mean() ** 0.5
     spread = later.std(ddof=0).where(lambda deviation: deviation > 0, later.abs().max()).replace(0, 1.0)
     result = replace(result, rmse=_by_name(rmse), nrmse=_by_name(rmse / spread))
@@ -154,7 +188,7 @@ def _with_forecasts(replaying: _Replay, result: Simulation) -> Simulation:
         rows = run.rows[first : first + length]
         if run.sample_weights[rows[: replaying.window]].any():
             values = replaying.values(rows, replaying.start(first))[:, columns]
-            misses.append((values - run.measured[rows])[replaying.window :])
+            misses.append((values - replaying.trusted[rows])[replaying.window :])
     scores = (pd.DataFrame(np.concatenate(misses), columns=replaying.channels) ** 2).mean().dropna() ** 0.5
     if not (scores / pd.Series(result.rmse)).mean() < 1:  # restarts only lose what was known of the start
         return result

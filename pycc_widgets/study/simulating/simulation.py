@@ -35,6 +35,7 @@ class Simulation:
 
     On a recording, `measured` has its samples under the same names, `rmse` scores the rows after the start's
     window, and `nrmse` is that as a share of their standard deviation. An unfinished run has no score.
+    Outliers count in neither the start nor the scores, and `trusted` is `measured` without them.
     `recording` is the one that was used, with its angles unwrapped, and `changes` lists what was done to it.
     `outside` is the share of the time that each curve spent beyond its domain. For a chaotic system,
     `horizon_rmse` scores forecasts that restart from the data and last `horizon`.
@@ -58,6 +59,13 @@ class Simulation:
     def message(self) -> str:
         """How the run ended, and any `remarks` on it."""
         return " ".join(("The run finished.", *self.remarks) if self.status == "ok" else self.remarks)
+
+    @cached_property
+    def trusted(self) -> pd.DataFrame:
+        found = (self.frame[["t"]] if self.measured is None else self.measured).copy()
+        for change in (change for change in self.changes if change.kind == "outlier"):
+            found.loc[list(change.rows), change.name] = np.nan
+        return found
 
     def band(self, key: str) -> tuple[np.ndarray, np.ndarray]:
         """The pointwise 95% range (low, high) of a signal's true course, a value for each row of `frame`.
@@ -84,7 +92,7 @@ class Simulation:
         if self.source is None:
             return {str(key): np.full((2, len(self.frame)), np.nan) for key in self.frame}
         source, signals = self.source, list(self.source.fit.setup.system.signals)
-        opening = (self.frame if self.measured is None else self.measured).iloc[: self.window]
+        opening = (self.frame if self.measured is None else self.trusted).iloc[: self.window]
         values, seen = (table.reindex(columns=signals).to_numpy(float) for table in (self.frame, opening))
         tables = (
             np.vstack([source.lead, values]),

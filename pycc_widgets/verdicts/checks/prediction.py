@@ -2,11 +2,11 @@
 
 import threading
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ...fitting import fit_autoregression
+from ...fitting import Change, fit_autoregression
 from ..assessment import Assessment
 from ..uncertainty.functionals import rms
 from ..verdict import Verdict, judged, listed, percent
@@ -16,7 +16,7 @@ from .adequacy import adequacy
 _GOOD = 0.01
 # ...and so is this much, if the training data were fitted no better. A wider band predicts nothing.
 _FAIR, _VAGUE = 0.05, 0.25
-_FEWEST_ROWS = 50
+_FEWEST_ROWS, _MOST_LISTED = 50, 3
 _ORDER = ("pass", "undecided", "fail")
 
 
@@ -33,6 +33,7 @@ class Forecast:
     bands: Mapping[str, np.ndarray]
     outside: Mapping[str, float]
     misses: Mapping[str, np.ndarray]
+    outliers: tuple[Change, ...]
 
 
 def prediction(assessment: Assessment, forecasts: Sequence[Forecast], stop: threading.Event) -> Verdict:
@@ -41,7 +42,9 @@ def prediction(assessment: Assessment, forecasts: Sequence[Forecast], stop: thre
         return Verdict("undecided", "No data are held out.", "Hold out another run, or the end of this one.")
     found = [_of_signal(assessment, one, key, stop) for one in forecasts for key in judged(one.rmse)]
     found += [_unfinished(one) for one in forecasts if not one.rmse]
-    return max(found, key=lambda verdict: (_ORDER.index(verdict.outcome), verdict.effect or 0.0))
+    worst = max(found, key=lambda verdict: (_ORDER.index(verdict.outcome), verdict.effect or 0.0))
+    left_out = [replace(change, title=one.name) for one in forecasts for change in one.outliers]
+    return replace(worst, reason=" ".join([worst.reason, *map(str, left_out[:_MOST_LISTED])]))
 
 
 def _unfinished(forecast: Forecast) -> Verdict:
