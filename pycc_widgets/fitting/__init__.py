@@ -26,6 +26,7 @@ from .notes import (
     Remark,
     SlackEquations,
 )
+from .one_step import OneStep, one_step
 from .prepare.inputs import input_samples
 from .prepare.observations import Run, clock, measurements, without_spikes
 from .prepare.scaling import written_out
@@ -81,6 +82,7 @@ __all__ = [
     "NoiseRemark",
     "NormalEquations",
     "Note",
+    "OneStep",
     "ParameterSpace",
     "Parameters",
     "Points",
@@ -125,6 +127,7 @@ __all__ = [
     "measurements",
     "noise_notes",
     "null_basis",
+    "one_step",
     "outliers_of",
     "parameter_penalty",
     "perturbations_along",

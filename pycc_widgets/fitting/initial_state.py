@@ -10,6 +10,7 @@ from ..data import Recording
 from ..errors import DataError, FitError
 from ..simulation.integrator import Accuracy
 from ..simulation.solving import free_run
+from .one_step import is_disturbed, one_step
 from .prepare.derivatives import estimate
 from .prepare.observations import Run
 from .prepare.starts import from_start
@@ -26,11 +27,15 @@ _REFUTING = 5.0
 
 @dataclass(frozen=True, eq=False)
 class Start:
-    """The `state` at the first row of `run`, which leads the samples if a start was stated before them."""
+    """The `state` at the first row of `run`, which leads the samples if a start was stated before them.
+
+    For a disturbed model, `error` times its transpose is the state's covariance.
+    """
 
     run: Run
     state: np.ndarray
     remarks: tuple[str, ...] = ()
+    error: np.ndarray | None = None
 
 
 def start_of(
@@ -51,7 +56,15 @@ def start_of(
 
     def estimated(*reasons: str) -> Start:
         remarks = tuple(f"The start was estimated from the first rows: {reason}" for reason in reasons)
-        return Start(whole, estimate_start(fit, weights, window, channels, {}), remarks)
+        return filtered(Start(whole, estimate_start(fit, weights, window, channels, {}), remarks), window, {})
+
+    def filtered(start: Start, opening: Run, stated: Mapping[str, float]) -> Start:
+        """A disturbed path soon leaves its free run, so the filter weighs the window's later rows down."""
+        if fit.solution is None or not is_disturbed(fit.solution):
+            return start
+        is_free = np.array([key not in stated for key in system.variables])
+        found = one_step(fit.solution, weights, opening, channels, start.state, is_free)
+        return replace(start, state=found.start, error=found.start_error) if found else start
 
     if not assumed.starts:
         return estimated()
@@ -70,7 +83,7 @@ def start_of(
             rival = estimated("they plainly do not begin as stated.")
             if miss > _REFUTING**2 * np.mean(_misses(fit, weights, window, channels, rival.state) ** 2):
                 return rival
-    return Start(longer, state)
+    return filtered(Start(longer, state), opening, assumed.starts)
 
 
 def estimate_start(

@@ -123,6 +123,7 @@ def _frozen(verdict: Verdict) -> Verdict:
 def _forecast(name: str, run: Simulation) -> Forecast:
     bands = {key: run.model_error(key) for key in run.rmse}
     misses = {key: (run.trusted[key] - run.frame[key]).to_numpy()[run.window :] for key in run.rmse}
+    assert run.source is not None and run.source.run is not None
     return Forecast(
         name,
         run.status == "ok",
@@ -134,4 +135,7 @@ def _forecast(name: str, run: Simulation) -> Forecast:
         run.outside,
         misses,
         tuple(change for change in run.changes if change.kind == "outlier"),
+        run.course,
+        run.source.run,
+        run.source.channels,
     )

@@ -45,6 +45,12 @@ class SensorNoise:
     def criterion(self) -> float:
         return self.deviance + self.penalty
 
+    def deviations(self, levels: np.ndarray) -> np.ndarray:
+        """The standard deviations at these levels of the signal, or of its increments."""
+        if not self.power:
+            return np.full(np.shape(levels), self.scale)
+        return self.scale * np.sqrt((self.floor**self.power + np.abs(levels) ** self.power) / self.typical)
+
     @property
     def degrees_of_freedom(self) -> float:
         """Of the estimated variance. A long memory is itself poorly known."""

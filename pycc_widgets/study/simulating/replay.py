@@ -126,7 +126,10 @@ def replay(fit: Fit, recording: Recording, window: int | None, solver: str) -> S
             fit, weights, used, run, replaying.opening(0) if system.states else run, channels, trained
         )
         result = simulate(fit, weights, start.run.experiment, times, start.state, solver)
-        return replaying, replace(result, recording=used, remarks=(*result.remarks, *start.remarks))
+        assert result.source is not None
+        source = replace(result.source, start_error=start.error, run=start.run, channels=channels)
+        remarks = (*result.remarks, *start.remarks)
+        return replaying, replace(result, recording=used, remarks=remarks, source=source)
 
     def predict(treatment: Treatment) -> np.ndarray:
         return simulated(treatment)[1].frame.reindex(rows)[list(system.signals)].to_numpy(float)
@@ -146,7 +149,10 @@ def replay(fit: Fit, recording: Recording, window: int | None, solver: str) -> S
         if column.any()
     ]
     run, changes = replaying.run, (*changes_under(treatment, recording, 0), *left_out)
-    result, remarks = replace(result, changes=changes), [*result.remarks, *map(str, changes)]
+    result, remarks = (
+        replace(_without(result, outliers), changes=changes),
+        [*result.remarks, *map(str, changes)],
+    )
     if trained is None and len(fit.parameters.weights) > 1:
         remarks.append("What varies by run was set to its mean over the training runs.")
     if blanks := int(np.isnan(run.input_values).any(axis=1).sum()) - len(
@@ -169,6 +175,14 @@ def replay(fit: Fit, recording: Recording, window: int | None, solver: str) -> S
         if is_poor and system.states and not fit.parameters.model.is_large
         else result
     )
+
+
+def _without(result: Simulation, outliers: np.ndarray) -> Simulation:
+    """With no weight for the `outliers` (rows, channels) in its source's run."""
+    assert result.source is not None and result.source.run is not None
+    run = result.source.run
+    weights = run.sample_weights * ~np.pad(outliers, ((len(run.rows) - len(outliers), 0), (0, 0)))
+    return replace(result, source=replace(result.source, run=replace(run, sample_weights=weights)))
 
 
 def _with_forecasts(replaying: _Replay, result: Simulation) -> Simulation:

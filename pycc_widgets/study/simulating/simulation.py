@@ -1,6 +1,6 @@
 """The result of a free run."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -10,21 +10,28 @@ import pandas as pd
 from ...data import Recording
 from ...display import listing, table
 from ...errors import UnknownName
-from ...fitting import Change, Fit, single_threaded
+from ...fitting import Change, Fit, Run, single_threaded
 from ...simulation.integrator import Experiment
-from ...verdicts import assess
+from ...verdicts import Assessment, assess
 from ...verdicts.checks.adequacy import adequacy
+from ...verdicts.uncertainty.paths import path_margins
 from ...verdicts.uncertainty.simulation import Course, margins_of
 
 
 @dataclass(frozen=True, eq=False)
 class Source:
-    """What was run. `lead` (rows, signals) is its course before the first row shown."""
+    """What was run. `lead` (rows, signals) is its course before the first row shown.
+
+    A recording's `run` has the samples of its `channels`, and gives outliers no weight.
+    """
 
     fit: Fit
     weights: np.ndarray
     experiment: Experiment
     lead: np.ndarray
+    start_error: np.ndarray | None = None
+    run: Run | None = None
+    channels: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -71,15 +78,17 @@ class Simulation:
         """The pointwise 95% range (low, high) of a signal's true course, a value for each row of `frame`.
 
         It allows for the model's errors, an estimated start and any misfit, but not for a sensor's noise.
+        For a disturbed model it also holds the spread of the paths, which `frame` is the undisturbed one of.
         """
         margins = self._margins_of(key)
         if self.source is not None and np.isfinite(margins).any():
+            margins = np.hypot(margins, self._path_margins[key])
             margins = np.hypot(margins, 2 * adequacy(assess(self.source.fit)).misfits.get(key, 0.0))
         low, high = self.frame[key].to_numpy() + np.abs(margins) * [[-1], [1]]
         return low, high
 
     def model_error(self, key: str) -> np.ndarray:
-        """How far the band reaches from the simulation, if the skeleton is right."""
+        """How far the band reaches from the simulation, if the skeleton is right and nothing disturbs it."""
         return np.abs(self._margins_of(key)).max(axis=0)
 
     def _margins_of(self, key: str) -> np.ndarray:
@@ -91,6 +100,26 @@ class Simulation:
     def _margins(self) -> Mapping[str, np.ndarray]:
         if self.source is None:
             return {str(key): np.full((2, len(self.frame)), np.nan) for key in self.frame}
+        return self._by_signal(margins_of)
+
+    @cached_property
+    def _path_margins(self) -> Mapping[str, np.ndarray]:
+        return self._by_signal(path_margins)
+
+    @property
+    def is_disturbed(self) -> bool:
+        """Whether the band holds the spread of random paths."""
+        return self.source is not None and any(margins.any() for margins in self._path_margins.values())
+
+    def _by_signal(self, margins_of: Callable[[Assessment, Course], np.ndarray]) -> dict[str, np.ndarray]:
+        assert self.source is not None
+        with single_threaded():
+            margins = margins_of(assess(self.source.fit), self.course)[:, len(self.source.lead) :]
+        return dict(zip(self.source.fit.setup.system.signals, margins.transpose(2, 0, 1), strict=True))
+
+    @property
+    def course(self) -> Course:
+        assert self.source is not None
         source, signals = self.source, list(self.source.fit.setup.system.signals)
         opening = (self.frame if self.measured is None else self.trusted).iloc[: self.window]
         values, seen = (table.reindex(columns=signals).to_numpy(float) for table in (self.frame, opening))
@@ -98,9 +127,7 @@ class Simulation:
             np.vstack([source.lead, values]),
             np.vstack([np.nan * source.lead, seen]) if len(seen) else seen,
         )
-        with single_threaded():
-            margins = margins_of(assess(source.fit), Course(source.weights, source.experiment, *tables))
-        return dict(zip(signals, margins[:, len(source.lead) :].transpose(2, 0, 1), strict=True))
+        return Course(source.weights, source.experiment, *tables, source.start_error)
 
     def _rows(self) -> list[tuple[str, str]]:
         scores = [

@@ -19,12 +19,30 @@ _ROWS = 2048
 
 @dataclass(frozen=True, eq=False)
 class Course:
-    """A simulation's `values` (rows reached, signals). Its start came from `opening` (rows, signals)."""
+    """A simulation's `values` (rows reached, signals). Its start came from `opening` (rows, signals).
+
+    Where a Kalman filter found the start, `start_error` times its transpose is that one's covariance.
+    """
 
     weights: np.ndarray
     experiment: Experiment
     values: np.ndarray
     opening: np.ndarray
+    start_error: np.ndarray | None = None
+
+
+def run_of(fit: Fit, course: Course) -> int | None:
+    """The training run whose weights it has, if any."""
+    return next(
+        (at for at, own in enumerate(fit.parameters.weights) if np.array_equal(own, course.weights)), None
+    )
+
+
+def weight_errors(errors: Errors, fit: Fit, course: Course) -> tuple[np.ndarray, np.ndarray]:
+    """The reference's weights for that run, and a factor (weights, any) of their covariance."""
+    run = run_of(fit, course)
+    weights = of_run(errors.posterior.functionals.parameters.weights, run).mean(axis=0)
+    return weights, np.transpose(np.linalg.qr(_factor(errors, run)[: len(weights)].T, "r"))
 
 
 def margins_of(assessment: Assessment, course: Course) -> np.ndarray:
@@ -33,10 +51,7 @@ def margins_of(assessment: Assessment, course: Course) -> np.ndarray:
     if errors is None or not len(values):
         return np.full((2, *values.shape), np.nan)
     parameters, n = errors.posterior.functionals.parameters, len(fit.setup.system.variables)
-    owners = [
-        at for at, weights in enumerate(fit.parameters.weights) if np.array_equal(weights, course.weights)
-    ]
-    run = owners[0] if owners else None
+    run = run_of(fit, course)
     weights, experiment = of_run(parameters.weights, run).mean(axis=0), course.experiment
     experiment = replace(experiment, times=experiment.times[: len(values)])
     accuracy = Accuracy(fit.setup.state_sizes, 1e-7, floor=1e-2)
@@ -51,7 +66,7 @@ def margins_of(assessment: Assessment, course: Course) -> np.ndarray:
         for table in tables:
             rows, own = slice(first, first + len(table)), table[..., :n]
             effects = np.pad(table[..., n:] @ factor, ((0, 0), (0, 0), (0, n)))
-            if first == 0 and n and len(course.opening):
+            if first == 0 and n and len(course.opening) and course.start_error is None:
                 start, shift = _start(assessment, course, own, effects, path)
             effects += own @ start
             offsets = path[rows] + own @ shift + effects[..., 0] - values[rows]
@@ -137,7 +152,8 @@ def _start(
     """How an estimated start follows the model's errors and the noise, and the reference's own start."""
     setup, reference = assessment.fit.setup, assessment.reference()
     signals, n = setup.system.signals, own.shape[2]
-    series = {sensor.signal: sensor.series for sensor in reference.noise.sensors}
+    sensors = {sensor.signal: sensor for sensor in reference.noise.sensors}
+    series = {key: sensor.series for key, sensor in sensors.items()}
     count = min(len(course.opening), len(own))
     is_seen = np.isfinite(course.opening[:count] + path[:count])
     # A signal that training never saw is taken to be as noisy, for its size, as those that it did.
@@ -151,8 +167,13 @@ def _start(
     gains[:, is_seen] = prior[:, None] * inverse @ table.T
     covariance = np.outer(prior, prior) * (inverse @ inverse)
     for at, key in enumerate(signals):
-        reflections = series[key].reflections if key in series else ()
-        covariance += gains[..., at] @ correlated(gains[..., at].T, reflections)
+        reflections, spread = series[key].reflections if key in series else (), gains[..., at]
+        if key in sensors and sensors[key].variance != "even":
+            levels = np.nan_to_num(path[:count, at])
+            if sensors[key].variance == "cumulative":  # an increment's error stays in every later sample
+                levels, spread = np.diff(levels, prepend=0), np.cumsum(spread[:, ::-1], axis=1)[:, ::-1]
+            spread = spread * sensors[key].deviations(levels) / noise[at]
+        covariance += spread @ correlated(spread.T, reflections)
     start = -np.tensordot(gains / noise, effects[:count], 2)
     values, vectors = np.linalg.eigh(covariance)
     start[:, -n:] = vectors * np.sqrt(values.clip(min=0))

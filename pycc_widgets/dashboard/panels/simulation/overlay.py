@@ -23,6 +23,8 @@ from ...reviews import Reviews, Urgency
 from ..data.plane import PlaneView
 
 _LAYERS = (pens.BAND, pens.DENSE_SAMPLES, pens.SAMPLES, pens.MODEL, pens.FORMULA)
+# A band that reaches this far holds paths that diverged.
+_LOST = 1e20
 _BLANK = pd.DataFrame({"t": []})
 
 
@@ -112,31 +114,33 @@ class OverlayView(Panel):
                 yield markup.text(f"Trial {trial.number}: {remark}", "warning")
 
     def draw(self) -> None:
-        if is_new := self.changed("figures", self._outcome, self._signal.value, self._view):
-            self._draw_runs()
         (trial, run), name = next(iter(self._outcome.runs.items())), self._signal.value
         band = None
         if name in trial.fit.setup.system.signals and self._reviews.is_assessed(trial):
             band = self._reviews.compute(
                 ("band", run, name), partial(run.band, name), Urgency.ASKED, self.message
             )
+        # Random paths may go far from the undisturbed one, so the axes make room for them.
+        paths = band if band is not None and run.is_disturbed else None
+        if is_new := self.changed("figures", self._outcome, name, self._view, paths is None):
+            self._draw_runs(paths)
         if is_new := self.changed("band", band is None) or is_new:
-            self._draw_band(run.frame["t"].to_numpy(), band)
+            self._draw_band(run.frame["t"].to_numpy(), band, "95% band" if paths is None else "95% of paths")
         if self.changed("moved", self._moved) or is_new:
             self._draw_moved()
 
-    def _draw_band(self, times: np.ndarray, band: Trace | None) -> None:
+    def _draw_band(self, times: np.ndarray, band: Trace | None, label: str) -> None:
         within = rows_within(times, self._view)
         rows = slice(within.start, within.stop, max((within.stop - within.start) // MOST_POINTS, 1))
         has_band = self._series.draw_band(*([(times[rows], band[0][rows], band[1][rows])] if band else []))
-        self._legend.value = pens.legend(self._entries + [("95% band", pens.BAND)] * has_band)
+        self._legend.value = pens.legend(self._entries + [(label, pens.BAND)] * has_band)
 
     def _draw_moved(self) -> None:
         """The axes keep still, so that the eye can follow the line."""
         name, frames = self._signal.value, [self._moved.frame] if self._moved else []
         self._series.draw(pens.FORMULA, *(thinned(*self._trace(frame, name)) for frame in frames))
 
-    def _draw_runs(self) -> None:
+    def _draw_runs(self, band: Trace | None) -> None:
         (trial, first), name = next(iter(self._outcome.runs.items())), self._signal.value
         frames = [run.frame for run in self._outcome.runs.values()]
         measured = _BLANK if first.measured is None else first.measured
@@ -145,7 +149,9 @@ class OverlayView(Panel):
         samples, paths = self._trace(measured, name), [self._trace(frame, name) for frame in frames]
         span = self._view or extent(samples[0], *(times for times, _ in paths), margin=0)
         self._series.label(clock, axis_label(name, self._runs))
-        self._series.frame(span, extent_about(samples[1], [values for _, values in paths]))
+        edges = [edge[rows_within(first.frame["t"].to_numpy(), self._view)] for edge in band or ()]
+        reach = [edge[np.abs(edge) < _LOST] for edge in edges]
+        self._series.frame(span, extent_about(samples[1], [*(values for _, values in paths), *reach]))
         pen = self._series.draw_samples(*samples)
         self._series.draw(pens.MODEL, *(thinned(*path) for path in paths))
         entries = [(f"trial {t.number}", pens.MODEL.nth(at)) for at, t in enumerate(self._outcome.runs)]
