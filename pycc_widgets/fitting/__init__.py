@@ -10,6 +10,7 @@ from .likelihood import Likelihood, likelihood_of, marginal_deviance
 from .new_data import outliers_of, trained_on, treatment_for
 from .noise.autoregression import correlated, fit_autoregression
 from .noise.description import as_stated, noise_notes, sentences_of
+from .noise.disturbances import white_noise_level
 from .noise.model import RESOLUTION, Disturbance, NoiseModel, SensorNoise
 from .noise.outliers import scatter_of
 from .noise.residuals import Residuals
@@ -150,6 +151,7 @@ __all__ = [
     "treatment_for",
     "usual_cuts",
     "weight_jacobian",
+    "white_noise_level",
     "with_formula",
     "with_noise_afresh",
     "without_layers",

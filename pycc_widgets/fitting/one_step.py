@@ -83,7 +83,8 @@ def one_step(
         if not np.isfinite(filtered.table.sum() + filtered.gains.sum() + table.sum()):
             return None
         # A free variable is taken to lie within about its spread of the guess.
-        root = np.linalg.qr(np.vstack([table * np.append(is_free, 1), np.eye(len(start) + 1)[:-1]]), "r")
+        table = np.vstack([table * np.append(is_free, 1), np.eye(len(start) + 1)[:-1]])
+        root = np.asarray(np.linalg.qr(table, "r"))
         error = (spreads * is_free)[:, None] * np.linalg.inv(root[:-1, :-1])
         start = start - error @ root[:-1, -1]
         problem = replace(problem, whitening=Whitening(gains=(filtered.gains * spreads[:, None],)))

@@ -11,9 +11,10 @@ from ..fitting import single_threaded
 from ..verdicts import Assessment, Stopped, Verdict
 from ..verdicts.assessment import NEVER
 from ..verdicts.checks.adequacy import adequacy
-from ..verdicts.checks.identifiability import identifiability
+from ..verdicts.checks.identifiability import identifiability, wherever_it_ends
 from ..verdicts.checks.invariance import invariance
 from ..verdicts.checks.prediction import Forecast, prediction
+from ..verdicts.verdict import unconverged
 from .request import Request
 from .results.curve import curves_of
 from .results.frozen import Named
@@ -78,10 +79,27 @@ class Checks(Mapping[str, Verdict]):
         if name not in self._known:
             try:
                 with single_threaded():
-                    self._known[name] = _frozen(makers[name](stop))
+                    is_converged = self._assessment.fit.status == "converged"
+                    self._known[name] = _frozen(
+                        makers[name](stop) if is_converged else self._tentative(name, stop)
+                    )
             except FitError as error:
                 self._known[name] = _frozen(Verdict("undecided", f"The check could not be made. {error}"))
         return self._known[name]
+
+    def _tentative(self, name: str, stop: threading.Event) -> Verdict:
+        """Of a fit that did not converge. Its residuals are facts, but its error bars are not."""
+        request = self._request
+        if name == "identifiability" and (
+            found := wherever_it_ends(self._assessment, request.system, request.assumed)
+        ):
+            return found
+        verdict = unconverged()
+        if name == "fit" or (name == "simulation" and request.holdout):
+            found = self._fit(stop) if name == "fit" else self._simulation(stop)
+            reason = f"{verdict.reason} As it stands: {found.reason}"
+            return replace(verdict, reason=reason, effect=found.effect, names=found.names)
+        return self._simulation(stop) if name == "simulation" else verdict
 
     def _fit(self, stop: threading.Event) -> Verdict:
         return adequacy(self._assessment, stop).verdict

@@ -41,6 +41,11 @@ class Verdict:
         return labelled(self.outcome, self.words)
 
 
+def unconverged(fit: str = "The fit") -> Verdict:
+    advice = "Train for longer, or give starting guesses such as 'k ~ 3'."
+    return Verdict("undecided", f"{fit} did not converge, so nothing firm can be said.", advice)
+
+
 def judged(keys: Iterable[str]) -> list[str]:
     """Columns of derivatives are often worked out from the others, so they count only when alone."""
     keys = list(keys)

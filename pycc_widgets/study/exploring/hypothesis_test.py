@@ -2,13 +2,15 @@
 
 import threading
 from collections.abc import Generator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 
 from ...errors import FitError, HypothesisError, PyccError
 from ...fitting import Fit
 from ...model.assumptions import applicable, reduce_hypotheses
 from ...model.sentences import Conserved, Form, Guess, Hypothesis, Trait, VariesByRun
-from ...verdicts import Verdict, compare
+from ...verdicts import Stopped, Verdict, assess, compare
+from ...verdicts.checks.adequacy import adequacy
 from ...verdicts.checks.structural import ambiguities
 from ..job import Job
 from ..request import Request
@@ -17,6 +19,8 @@ from ..trial import Trial
 
 # The fits that tests make are no trials, but the next test usually needs one of the latest again.
 _MOST_KEPT = 6
+# The fit check tries dozens of terms, so even this chance of one may mean that a hypothesis is false.
+_HINT = 0.5
 
 
 def warnings_of(request: Request) -> tuple[str, ...]:
@@ -38,14 +42,33 @@ def start_test(
     """
     free, constrained, aside = _rivals(request, claim)
 
-    def fitted(request: Request, stop: threading.Event) -> Generator[Progress, None, Fit]:
+    def at_hand(request: Request) -> Fit | None:
         for known, fit in (*((trial.request, trial.fit) for trial in trials), *kept):
             if fit.status != "stopped" and _decided_by(known) == _decided_by(request):
                 return fit
+        return None
+
+    def fitted(request: Request, stop: threading.Event) -> Generator[Progress, None, Fit]:
+        if fit := at_hand(request):
+            return fit
         fit = (yield from request.train(stop)).fit
         kept.append((request, fit))
         del kept[:-_MOST_KEPT]
         return fit
+
+    def refuted(fit: Fit, stop: threading.Event) -> Generator[Progress, None, Hypothesis | None]:
+        """One of the other hypotheses that fails its own test, where `fit` assumes them all.
+
+        It is worth a new fit only if this one shows room for a false hypothesis.
+        """
+        for other in (other for other in free.stated if _restricts(other)):
+            with suppress(PyccError, Stopped):
+                looser = _rivals(free, other)[0]
+                if stop.is_set() or not (at_hand(looser) or _is_suspect(fit, stop)):
+                    continue
+                if compare((yield from fitted(looser, stop)), fit, stop).outcome == "fail":
+                    return other
+        return None
 
     def work(stop: threading.Event) -> Generator[Progress, None, Verdict]:
         if isinstance(claim, Guess):
@@ -63,10 +86,30 @@ def start_test(
             verdict = compare(without, without if stop.is_set() else rival.result(), stop)
         except FitError as error:
             return Verdict("undecided", f"No fit could be made with it. {error}", "", names=(claim.subject,))
+        if other := (yield from refuted(without, stop)):
+            reason = (
+                f"The data rule out '{other.sentence}', and beside that no other hypothesis can be judged."
+            )
+            advice = f"Retract '{other.sentence}', and test again."
+            return Verdict("undecided", reason, advice, names=(other.subject,))
         remark = "".join(f" Both fits leave out '{other.sentence}'." for other in aside)
         return replace(verdict, reason=verdict.reason + remark)
 
     return Job(work)
+
+
+def _restricts(hypothesis: Hypothesis) -> bool:
+    """Whether it narrows the equations, so that the data could rule it out."""
+    if isinstance(hypothesis, Form):
+        return hypothesis.body is not None or hypothesis.degree is not None
+    return not isinstance(hypothesis, Guess | Trait | VariesByRun)
+
+
+def _is_suspect(fit: Fit, stop: threading.Event) -> bool:
+    """Whether it misses the data, or has a disturbance that could be making up for a hypothesis."""
+    verdict = adequacy(assess(fit), stop).verdict
+    is_hinted = verdict.outcome == "fail" or (verdict.p is not None and verdict.p < _HINT)
+    return is_hinted or any(one.kind == "force" for one in assess(fit).reference(stop).noise.disturbances)
 
 
 def _decided_by(request: Request) -> tuple:

@@ -140,7 +140,9 @@ def replay(fit: Fit, recording: Recording, window: int | None, solver: str) -> S
         predicted, before = result.frame.reindex(rows)[list(channels)].to_numpy(float), replaying
         outliers = outliers_of(fit, replaying.run, channels, predicted, trained)
         replaying = replace(replaying, outliers=outliers)
-        if not window or np.array_equal(*(one.opening(0).sample_weights for one in (before, replaying))):
+        if not window or np.array_equal(
+            before.opening(0).sample_weights, replaying.opening(0).sample_weights
+        ):
             break
         replaying, result = started(replaying, result.recording or recording)
     left_out = [

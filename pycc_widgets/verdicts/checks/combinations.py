@@ -1,19 +1,27 @@
 """The identifiable combinations of scalars that are not identifiable one by one."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 from scipy.linalg import null_space
 
 from ..verdict import listed
 
+# A combination is tried at values that differ by up to this share.
+_FAR = 0.5
+
 
 def determined(
-    names: Sequence[str], nulls: Sequence[np.ndarray], values: Sequence[np.ndarray], tolerance: float = 1e-3
+    names: Sequence[str],
+    nulls: Sequence[np.ndarray],
+    values: Sequence[np.ndarray],
+    tolerance: float = 1e-3,
+    fits_as_well: Callable[[np.ndarray], bool] | None = None,
 ) -> list[str]:
     """Products such as c/m, or else sums such as a + b; none if they are neither.
 
     `nulls[i]` (scalars, changes) spans the relative changes that show nowhere, at the scalars' `values[i]`.
+    A tangent at one point may match a product by chance, so `fits_as_well` is asked about distant values.
     """
     for write, scales in ((_product, [np.ones(len(names))] * len(nulls)), (_sum, values)):
         found = [
@@ -22,8 +30,17 @@ def determined(
         if found[0] is not None and all(
             rows is not None and np.array_equal(rows, found[0]) for rows in found
         ):
-            return [write(names, row) for row in found[0]]
+            distant = _distant(found[0], values[0], is_product=write is _product)
+            if fits_as_well is None or all(map(fits_as_well, distant)):
+                return [write(names, row) for row in found[0]]
     return []
+
+
+def _distant(rows: np.ndarray, values: np.ndarray, *, is_product: bool) -> Iterator[np.ndarray]:
+    """Other values with the same combinations, each way along each direction that those leave open."""
+    for direction in null_space(rows if is_product else rows * values).T if len(rows) else ():
+        for step in np.outer([_FAR, -_FAR], direction / np.abs(direction).max()):
+            yield values * (np.exp(step) if is_product else 1 + step)
 
 
 def only(combined: Sequence[str], names: Sequence[str], opening: str = "Only") -> str:

@@ -1,21 +1,30 @@
 """The identifiability check: do these data determine each scalar and curve by itself?"""
 
 import threading
+from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
 from ...errors import FitError
+from ...fitting import ParameterSpace, solution_at
 from ...model.assumptions import Assumptions
 from ...model.system import System
 from ..assessment import Assessment
+from ..reference import optimised
 from ..uncertainty.functionals import rms
-from ..uncertainty.posterior import UNDETERMINED, Posterior, TradeOff
+from ..uncertainty.posterior import LOOSE, UNDETERMINED, Posterior, TradeOff
 from ..verdict import Verdict, listed, percent
 from .combinations import determined, only
+from .feedback import feedback_loops
 from .structural import Ambiguity, ambiguities
 
 # Ten times its size is as good as unknown, and several things that are so together trade off.
 _HOPELESS = 3.0
+# Other values fit as well if they add less than this to the chi-square: two standard errors.
+_AS_WELL = 4.0
+# A scalar near zero is known well enough if its error, by itself, moves the fit by less than this share.
+_NEGLIGIBLE = 0.05
 
 
 def identifiability(
@@ -36,8 +45,10 @@ def identifiability(
     loose |= {name for one in known if not one.is_constant for name in one.names if has_free_scale}
     certain = [one for one in known if not one.is_constant and loose & set(one.names)]
     explained = {name for one in certain for name in one.names}
-    if rest := [one for one in open_ones if not set(one.moves) <= explained]:
-        certain.append(_from_data(posterior, rest))
+    if loops := list(feedback_loops(assessment)):
+        certain += loops
+    elif rest := [one for one in open_ones if not set(one.moves) <= explained]:
+        certain.append(_from_data(assessment, posterior, rest, stop))
     if certain or has_free_scale:
         if certain:  # their words and advice say the rest of a scale's note
             anchors = "".join(
@@ -58,10 +69,44 @@ def identifiability(
         )
         reason = f"{what} is within one standard error.{anchors}"
         return Verdict("undecided", reason, _experiment(posterior, names), worst.error, names=names)
-    return _passed(posterior, anchors)
+    return _passed(assessment, posterior, anchors)
 
 
-def _from_data(posterior: Posterior, trade_offs: list[TradeOff]) -> Ambiguity:
+def wherever_it_ends(assessment: Assessment, system: System, assumed: Assumptions) -> Verdict | None:
+    """The failure that the skeleton or the data show, whatever the weights are."""
+    setup = assessment.fit.setup
+    # Cubics stand in for free curves, and bounds may settle those, so only scalars are certain.
+    certain = [
+        one
+        for one in ambiguities(system, assumed, setup.channels)
+        if not set(one.names) & set(assumed.curves)
+    ]
+    if not (certain := certain + list(feedback_loops(assessment))):
+        return None
+    words, advice = (
+        " ".join(parts) for parts in zip(*((one.words, one.advice) for one in certain), strict=True)
+    )
+    return Verdict("fail", words, advice, names=tuple(name for one in certain for name in one.names))
+
+
+def _fits_as_well(
+    assessment: Assessment, names: tuple[str, ...], stop: threading.Event, values: np.ndarray
+) -> bool:
+    """Whether the fit is as good with these scalars held at these values."""
+    best = assessment.reference(stop).solution
+    model, weights = best.parameters.model, best.parameters.weights.copy()
+    places = [model.scalars.index(name) for name in names]
+    weights[:, places] *= values / weights[:, places].mean(axis=0)
+    space = ParameterSpace(best.problem.setup, model, places)
+    if np.any(weights < space.low[space.index]) or np.any(weights > space.high[space.index]):
+        return True  # the hypotheses rule them out, which says nothing against the combination
+    start = solution_at(best.problem, replace(best.parameters, weights=weights), space)
+    return start is not None and optimised(start, stop, 8).normal.cost < best.normal.cost + _AS_WELL
+
+
+def _from_data(
+    assessment: Assessment, posterior: Posterior, trade_offs: list[TradeOff], stop: threading.Event
+) -> Ambiguity:
     parameters = posterior.functionals.parameters
     names = tuple(dict.fromkeys(name for one in trade_offs for name in one.moves))
     words = f"In these data {listed(names)} trade off, so none of them is determined alone."
@@ -73,8 +118,9 @@ def _from_data(posterior: Posterior, trade_offs: list[TradeOff]) -> Ambiguity:
             [[one.moves.get(name, [0.0])[0] / one.error for one in trade_offs] for name in names]
         )
         sizes = np.array([posterior.functionals.size(name) for name in names])
+        holds = partial(_fits_as_well, assessment, names, stop)
         if values.all() and (
-            combined := determined(names, [moves * (sizes / values)[:, None]], [values], 0.03)
+            combined := determined(names, [moves * (sizes / values)[:, None]], [values], 0.03, holds)
         ):
             words = only(combined, names, "In these data only")
     return Ambiguity(names, words, _experiment(posterior, names))
@@ -90,18 +136,36 @@ def _experiment(posterior: Posterior, names: tuple[str, ...]) -> str:
     return f"{hypothesis}, or add a run from another start or with {drive}."
 
 
-def _passed(posterior: Posterior, anchors: str) -> Verdict:
+def _passed(assessment: Assessment, posterior: Posterior, anchors: str) -> Verdict:
+    """A scalar's share is its standard error over its value, as the error bars have them."""
     functionals = posterior.functionals
     model = functionals.parameters.model
     free = [name for name, shape in model.named.items() if shape.weight_count or shape.record.grows]
     errors = {
-        name: rms(posterior.error(functionals.subject(name)[1])) / functionals.size(name)
-        for name in (*model.scalars, *free)
+        name: rms(posterior.error(functionals.subject(name)[1])) / functionals.size(name) for name in free
     }
+    own, small, vague = assessment.fit.parameters, {}, list[str]()
+    best = assessment.reference().solution
+    for name in model.scalars:
+        (centre,), row = functionals.scalar(name)
+        value = own.weights[:, own.model.scalars.index(name)].mean()
+        error = float(np.hypot(posterior.error(row)[0], centre - value))
+        if error < LOOSE * abs(value):
+            errors[name] = error / abs(value)
+        else:
+            small[name] = f"{name} = {value:.2g} ± {error:.2g}"
+            row = row[0, : best.space.size]
+            slope = np.sqrt(row @ best.normal.gram[: len(row), : len(row)] @ row / best.normal.count)
+            vague += [name] * bool(error * slope * best.misfit > _NEGLIGIBLE)
+    if vague:
+        reason = f"The data say little about {listed([small[name] for name in vague])}.{anchors}"
+        return Verdict("undecided", reason, _experiment(posterior, tuple(vague)), names=tuple(vague))
+    zeros = f" The data cannot tell {listed(list(small.values()))} from zero." * bool(small)
     if not errors:
-        return Verdict("pass", "Nothing is left unknown.")
+        return Verdict("pass", zeros.strip() or "Nothing is left unknown.")
     worst = max(errors, key=errors.__getitem__)
     several = [name for name in free if len(model.named[name].span) > 1]
     remark = f" This holds for {listed(several)} only where the data went." if several else ""
-    reason = f"Each unknown is determined; the loosest is {worst}, to {percent(errors[worst])} of its size."
+    each = f"{zeros.strip()} Each other" if small else "Each"
+    reason = f"{each} unknown is determined; the loosest is {worst}, to {percent(errors[worst])} of its size."
     return Verdict("pass", reason + remark + anchors, effect=errors[worst])

@@ -20,6 +20,8 @@ from .partition import Part, parts_of, pieces_of
 # Where the model misses the data anyway, parts that differ by less than this agree.
 _SLIGHT = 0.02
 _FAILS = 0.01
+# Parts that differ by more than this share do not agree, however wide their errors are.
+_WIDE = 0.25
 _FEWEST_ROWS, _MOST_PARTS = 12, 12
 
 
@@ -89,7 +91,8 @@ def _differences(
         tested = int(is_tested.sum())
         p = fdtrc(tested, reference.noise.degrees_of_freedom, deviance / tested) if tested else 1.0
         # The two best known parts set how small a difference could show.
-        unseen = 2 * np.hypot(*np.sort(np.median(np.linalg.norm(effects, axis=2), axis=1))[:2]) / size
+        unseen = 2 * np.hypot(*np.sort(np.median(np.linalg.norm(effects, axis=2), axis=1))[:2])
+        unseen /= max(rms(values), 1e-300) if count == 1 else size
         gap = np.ptp(values - values.mean(axis=1, keepdims=True) * (is_anchored and count > 1), axis=0)
         effect, own = rms(gap) / max(rms(values), 1e-300), tuple(values[:, 0]) * (count == 1)
         found.append(_Difference(name, float(p), deviance / max(tested, 1), effect, float(unseen), own))
@@ -149,14 +152,17 @@ def _verdict(
             f"Even fitted apart, {parts} are missed by {percent(misfits[0])}, which could hide a difference."
         )
         return Verdict("undecided", reason, "Mend the skeleton first; see the fit check.", worst.effect, p)
-    blind = [one.name for one in differences if one.unseen > BLIND]
+    blind = [one.name for one in differences if one.unseen > BLIND or one.effect > _WIDE]
+    if worst.p < _FAILS and worst.effect > _WIDE:
+        reason = f"{parts.capitalize()} may differ: {sizes}. {gain}"
+        return Verdict("undecided", reason, "Another run would settle it.", worst.effect, p, names)
     if len(blind) == len(differences):
         reason = f"{parts.capitalize()} say too little by themselves to be compared ({chance(p)})."
         return Verdict(
             "undecided", reason, "Add a run over the same range, from another start.", worst.effect, p
         )
     remark = f" They say too little about {listed(blind)} to compare." * bool(blind)
-    seen = max((one for one in differences if one.unseen <= BLIND), key=lambda one: one.effect)
+    seen = max((one for one in differences if one.name not in blind), key=lambda one: one.effect)
     most = f"{seen.name} differs most, by {percent(seen.effect)}"
     reason = f"{parts.capitalize()} agree within their errors ({chance(p)}); {most}."
     return Verdict("pass", reason + remark, "", seen.effect, p)
