@@ -6,7 +6,7 @@ from dataclasses import replace
 from ...fitting import Budget, fit_of
 from ..assessment import Assessment, assess
 from ..reference import Reference, reference_of
-from ..verdict import Verdict, chance, percent, unconverged
+from ..verdict import Stopped, Verdict, chance, percent, unconverged
 from .effect_size import Departure, departure
 from .f_test import DOUBTFUL, FAILS, Evidence, enriched, f_test
 from .noise import of_noise, of_prior
@@ -17,6 +17,8 @@ BLIND = 0.5
 
 
 def compared(free: Assessment, constrained: Assessment, stop: threading.Event) -> Verdict:
+    if stop.is_set():
+        raise Stopped
     for one, word in ((free, "without"), (constrained, "with")):
         if one.fit.status != "converged":
             return unconverged(f"The fit {word} it")
