@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy.integrate import odeint
+from scipy.signal import lfilter
 
 import pycc_widgets as pw
 
@@ -54,3 +55,88 @@ def test_no_held_out_sample_is_discounted_if_the_noise_is_stated_to_be_plain():
     run = study.fit().simulate(held)
     assert not run.changes
     assert run.rmse["x"] > 5
+
+
+def relaxing(seed, rate=0.5, count=1200, step=0.2):
+    """An Ornstein-Uhlenbeck process with a force of size 3, sampled exactly."""
+    kept = np.exp(-rate * step)
+    kicks = 3 * np.sqrt((1 - kept**2) / (2 * rate)) * np.random.default_rng(seed).normal(size=count)
+    return pd.DataFrame({"t": np.arange(count) * step, "x": lfilter([1], [1, -kept], kicks)})
+
+
+def hopping(seed):
+    """A particle between wells at -2 and 2."""
+    x, path = 2.0, []
+    for kick in 0.11 * np.random.default_rng(seed).normal(size=15_000):
+        x += 0.01 * (x - x**3 / 4) + kick
+        path.append(x)
+    return pd.DataFrame({"t": np.arange(1500) * 0.1, "x": path[::10]})
+
+
+def simulation_check(skeleton, training, held, *sentences):
+    study = pw.Study(skeleton, training, held)
+    study.assume(*sentences)
+    return study.fit().checks["simulation"]
+
+
+@pytest.mark.parametrize("step", [0.25, 5.0])
+def test_the_band_of_a_relaxing_process_has_the_closed_form_variance(step):
+    trial, times = pw.Study("x' = -k*x", relaxing(0)).fit(), np.arange(0, 20.1, step)
+    rate, run = trial.scalars["k"].value, trial.simulate(t=times, initial={"x": 0.0})
+    (force,) = trial.fit.solution.problem.noise_model.disturbances
+    low, high = run.band("x")
+    deviations = force.size * np.sqrt(-np.expm1(-2 * rate * times) / (2 * rate))
+    np.testing.assert_allclose((high - low) / 2, 1.96 * deviations, rtol=0.12)
+    assert np.mean((high - low)[1:] / deviations[1:]) == pytest.approx(2 * 1.96, rel=0.04)
+    assert run.is_disturbed and force.size == pytest.approx(3, rel=0.1)
+    np.testing.assert_array_equal(trial.simulate(t=times, initial={"x": 0.0}).band("x"), (low, high))
+
+
+def test_a_disturbed_run_starts_at_its_first_sample_and_stays_in_its_band():
+    held = relaxing(1).iloc[100:]
+    run = pw.Study("x' = -k*x", relaxing(0)).fit().simulate(held)
+    low, high = run.band("x")
+    assert run.frame["x"][0] == pytest.approx(held["x"].iloc[0], abs=0.3)
+    assert 0.9 < np.mean((low < held["x"]) & (held["x"] < high)) < 0.99
+
+
+def test_paths_reach_both_wells_and_only_the_double_well_predicts_them():
+    trial = pw.Study("x' = a*x - b*x^3", hopping(0), hopping(1)).fit()
+    run = trial.simulate(t=np.linspace(0, 60, 121), initial={"x": 2.0})
+    low, high = run.band("x")
+    assert run.frame["x"].min() > 1.5 and low[1] > 0
+    assert (low[-1], high[-1]) == pytest.approx((-2.6, 2.6), abs=0.3)
+    assert trial.checks["simulation"].outcome == "pass"
+    assert simulation_check("x' = -k*x", hopping(0), hopping(1)).outcome == "fail"
+
+
+@pytest.mark.parametrize(
+    ("rate", "factor", "outcome"), [(0.5, 1, "pass"), (1.2, 1, "fail"), (0.5, 2.5, "fail")]
+)
+def test_a_disturbed_model_is_judged_one_step_ahead_whatever_the_glitches(rate, factor, outcome):
+    held = relaxing(2, rate) * [1, factor]
+    held.loc[[40, 700], "x"] = -999.0
+    verdict = simulation_check("x' = -k*x", relaxing(0), held)
+    assert verdict.outcome == outcome and "one step ahead" in verdict.reason
+
+
+def test_proportional_noise_on_large_training_data_excuses_no_miss_on_small_data():
+    def decay(seed, start, rate=0.4):
+        t = np.linspace(0, 12, 150)
+        noise = 1 + 0.04 * np.random.default_rng(seed).normal(size=len(t))
+        return pd.DataFrame({"t": t, "x": start * np.exp(-rate * t) * noise})
+
+    held = decay(1, 3000), decay(2, 20), decay(3, 20, 0.44)
+    outcomes = [simulation_check("x' = -k*x", decay(0, 300), one).outcome for one in held]
+    assert outcomes == ["pass", "pass", "fail"]
+
+
+def test_a_running_total_may_wander_as_its_counts_do():
+    def counted(seed, rate=0.03):
+        t = np.arange(150.0)
+        counts = np.random.default_rng(seed).poisson(np.diff(-900 * np.expm1(-rate * t), prepend=0))
+        return pd.DataFrame({"t": t, "N": np.cumsum(counts).astype(float)})
+
+    held = counted(1), counted(2), counted(3), counted(4, 0.012)
+    checks = [simulation_check("N' = k*(M - N)", counted(0), one, "N(0) = 0") for one in held]
+    assert [check.outcome for check in checks] == ["pass", "pass", "pass", "fail"]

@@ -12,6 +12,7 @@ from ...model.sentences import Conserved, Form, Guess, Hypothesis, Trait, Varies
 from ...verdicts import Stopped, Verdict, assess, compare
 from ...verdicts.checks.adequacy import adequacy
 from ...verdicts.checks.structural import ambiguities
+from ...verdicts.hypothesis_tests.comparison import SLIGHT
 from ..job import Job
 from ..request import Request
 from ..results.progress import Progress
@@ -56,17 +57,26 @@ def start_test(
         del kept[:-_MOST_KEPT]
         return fit
 
-    def refuted(fit: Fit, stop: threading.Event) -> Generator[Progress, None, Hypothesis | None]:
+    def refuted(
+        fit: Fit, outcome: str, stop: threading.Event
+    ) -> Generator[Progress, None, Hypothesis | None]:
         """One of the other hypotheses that fails its own test, where `fit` assumes them all.
 
-        It is worth a new fit only if this one shows room for a false hypothesis.
+        It is worth a new fit only if this one shows room for a false hypothesis. One that is only slightly
+        off, as most are on long records, is passed over if the claim has the same `outcome` without it.
         """
         for other in (other for other in free.stated if _restricts(other)):
             with suppress(PyccError, Stopped):
                 looser = _rivals(free, other)[0]
                 if stop.is_set() or not (at_hand(looser) or _is_suspect(fit, stop)):
                     continue
-                if compare((yield from fitted(looser, stop)), fit, stop).outcome == "fail":
+                own = compare(without := (yield from fitted(looser, stop)), fit, stop)
+                if own.outcome != "fail":
+                    continue
+                if (own.effect or 0.0) >= SLIGHT:
+                    return other
+                with_it = yield from fitted(_rivals(looser, claim)[1], stop)
+                if compare(without, with_it, stop).outcome != outcome:
                     return other
         return None
 
@@ -86,7 +96,7 @@ def start_test(
             verdict = compare(without, without if stop.is_set() else rival.result(), stop)
         except FitError as error:
             return Verdict("undecided", f"No fit could be made with it. {error}", "", names=(claim.subject,))
-        if other := (yield from refuted(without, stop)):
+        if other := (yield from refuted(without, verdict.outcome, stop)):
             reason = (
                 f"The data rule out '{other.sentence}', and beside that no other hypothesis can be judged."
             )

@@ -14,6 +14,8 @@ from .treatment import of_treatment
 
 # If a departure of this share of the curve or scalar would have gone unseen, the data cannot tell.
 BLIND = 0.5
+# A hypothesis that is off by less than this share may still serve as an approximation.
+SLIGHT = 0.02
 
 
 def compared(free: Assessment, constrained: Assessment, stop: threading.Event) -> Verdict:
@@ -35,7 +37,7 @@ def compared(free: Assessment, constrained: Assessment, stop: threading.Event) -
     cost = f"The residual goes from {before} to {after} of the signal ({chance(found.p)})."
     outcome = Verdict("pass", "", "", change.effect, found.p, change.names)
     if found.p < FAILS:
-        slight = change.effect < 0.02 and found.misfits[1] < 1.1 * found.misfits[0]
+        slight = change.effect < SLIGHT and found.misfits[1] < 1.1 * found.misfits[0]
         advice = (
             "The effect is small, so it may still serve as an approximation." if slight else "Leave it out."
         )
