@@ -16,12 +16,12 @@ CAR = "v' = -c*v + g*u + h"
 def cruising(gain=0.8, integral=0.0, is_late=False, dither=0.0, step=0.0):
     """A car under cruise control in gusts, with c = 0.3, g = 1.5 and h = -1."""
     random, kept, rows = np.random.default_rng(3), np.exp(-0.03), []
-    speed, total, last = 22.0, 0.0, 22.0
+    speed, total, last = 0.0, 0.0, 0.0
     for at in range(700):
         read = speed + 0.03 * random.normal()
-        error, last = 25 + step * (at // 100 % 2) - (last if is_late else read), read
+        error, last = 3 + step * (at // 100 % 2) - (last if is_late else read), read
         total += 0.1 * error
-        throttle = 4 + gain * error + integral * total + dither * random.normal()
+        throttle = 1 + gain * error + integral * total + dither * random.normal()
         rows.append((0.1 * at, read, throttle))
         speed = kept * speed + (1 - kept) * (1.5 * throttle - 1) / 0.3 + 0.05 * random.normal()
     return pd.DataFrame(rows, columns=["t", "v", "u"])

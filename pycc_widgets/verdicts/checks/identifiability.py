@@ -37,9 +37,7 @@ def identifiability(
     posterior, known = errors.posterior, ambiguities(system, assumed, setup.channels)
     anchors = "".join(f" {note}" for note in setup.conventions)
     has_free_scale = any(convention.fixes == "scale" for convention in setup.conventions)
-    open_ones = [
-        one for one in posterior.trade_offs if one.error > (_HOPELESS if len(one.moves) > 1 else UNDETERMINED)
-    ]
+    open_ones = [one for one in posterior.trade_offs if _is_open(one)]
     loose = {name for one in open_ones for name in one.moves}
     # A scale that only a convention fixes is not determined.
     loose |= {name for one in known if not one.is_constant for name in one.names if has_free_scale}
@@ -61,7 +59,7 @@ def identifiability(
     if posterior.trade_offs:
         worst = posterior.trade_offs[0]
         names = tuple(name for name, move in worst.moves.items() if rms(move) > 0.08 * worst.error)
-        sizes = listed([f"{name} by {percent(rms(worst.moves[name]))}" for name in names])
+        sizes = listed([f"{name} by {percent(_share(posterior, name, worst.moves[name]))}" for name in names])
         what = (
             f"{listed(names)} trade off: changing {sizes} together"
             if len(names) > 1
@@ -70,6 +68,20 @@ def identifiability(
         reason = f"{what} is within one standard error.{anchors}"
         return Verdict("undecided", reason, _experiment(posterior, names), worst.error, names=names)
     return _passed(assessment, posterior, anchors)
+
+
+def _is_open(trade_off: TradeOff) -> bool:
+    """Whether nothing is known along it, or too little of at least two things that it moves."""
+    loose = sum(rms(move) > LOOSE for move in trade_off.moves.values())
+    return trade_off.error > (_HOPELESS if loose > 1 else UNDETERMINED)
+
+
+def _share(posterior: Posterior, name: str, move: np.ndarray) -> float:
+    """A trade-off's move of a scalar as a share of its value, or of a curve as a share of its size."""
+    functionals = posterior.functionals
+    if name not in functionals.parameters.model.scalars:
+        return rms(move)
+    return rms(move) * functionals.size(name) / max(rms(functionals.scalar(name)[0]), 1e-300)
 
 
 def wherever_it_ends(assessment: Assessment, system: System, assumed: Assumptions) -> Verdict | None:
