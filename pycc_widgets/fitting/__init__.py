@@ -27,7 +27,7 @@ from .notes import (
     Remark,
     SlackEquations,
 )
-from .one_step import OneStep, one_step
+from .one_step import OneStep, one_step_ahead
 from .prepare.inputs import input_samples
 from .prepare.observations import Run, clock, measurements, without_spikes
 from .prepare.scaling import written_out
@@ -128,7 +128,7 @@ __all__ = [
     "measurements",
     "noise_notes",
     "null_basis",
-    "one_step",
+    "one_step_ahead",
     "outliers_of",
     "parameter_penalty",
     "perturbations_along",

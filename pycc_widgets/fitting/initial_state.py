@@ -10,7 +10,7 @@ from ..data import Recording
 from ..errors import DataError, FitError
 from ..simulation.integrator import Accuracy
 from ..simulation.solving import free_run
-from .one_step import is_disturbed, one_step
+from .one_step import is_disturbed, one_step_ahead
 from .prepare.derivatives import estimate
 from .prepare.observations import Run
 from .prepare.starts import from_start
@@ -63,7 +63,7 @@ def start_of(
         if fit.solution is None or not is_disturbed(fit.solution):
             return start
         is_free = np.array([key not in stated for key in system.variables])
-        found = one_step(fit.solution, weights, opening, channels, start.state, is_free)
+        found = one_step_ahead(fit.solution, weights, opening, channels, start.state, is_free)
         return replace(start, state=found.start, error=found.start_error) if found else start
 
     if not assumed.starts:

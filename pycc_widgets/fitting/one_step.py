@@ -41,7 +41,7 @@ def is_disturbed(solution: Solution | None) -> bool:
     return bool(noise and noise.disturbances)
 
 
-def one_step(
+def one_step_ahead(
     solution: Solution,
     weights: np.ndarray,
     run: Run,

@@ -11,7 +11,7 @@ import numpy as np
 from scipy.signal import lfilter
 from scipy.special import fdtrc
 
-from ...fitting import OneStep, Run, Setup, one_step
+from ...fitting import OneStep, Run, Setup, one_step_ahead
 from ..assessment import Assessment
 from ..uncertainty.simulation import Course, weight_errors
 
@@ -42,7 +42,7 @@ def surprise_of(
     if fit.parameters.model == solution.parameters.model:
         weights = course.weights
     start = course.values[0, : len(fit.setup.system.variables)]
-    found = one_step(solution, weights, run, channels, start, np.ones(len(start), bool), changes)
+    found = one_step_ahead(solution, weights, run, channels, start, np.ones(len(start), bool), changes)
     if found is None or (is_used := np.isfinite(found.innovations)).sum() < _FEWEST_SAMPLES:
         return None
     # With S the slopes, the innovations' covariance is I + S Sᵀ.
