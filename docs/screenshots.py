@@ -4,9 +4,11 @@ import io
 import tempfile
 from pathlib import Path
 
+import numpy as np
 from PIL import Image
 from playwright.sync_api import expect
 
+import pycc_widgets as pw
 from tests.dashboard.lab import Screen, browsing, served
 
 IMAGES = Path(__file__).parent / "images"
@@ -73,6 +75,18 @@ def tour(screen: Screen) -> None:
     shoot(screen, "progress")
 
 
+def noise(folder: Path) -> None:
+    frame = pw.examples.describe("duffing").frame(samples=400).set_axis(["t (s)", "F (N)", "x (m)"], axis=1)
+    frame.iloc[:, 1:] += np.random.default_rng(0).normal(0, (0.03, 0.01), (len(frame), 2))
+    study = pw.Study("x'' + c*x' + a*x + b*x^3 = F", frame)
+    study.fit()
+    study.save(folder / "noise.pycc")
+    with served(folder, "noise.pycc") as address, browsing(address, 1500, 1440) as screen:
+        screen.click("3 Hypotheses")
+        screen.sees("log-likelihood")
+        shoot(screen, "noise", most=820)
+
+
 if __name__ == "__main__":
     with (
         tempfile.TemporaryDirectory() as folder,
@@ -80,3 +94,5 @@ if __name__ == "__main__":
         browsing(address, 1500, 1440) as screen,
     ):
         tour(screen)
+    with tempfile.TemporaryDirectory() as folder:
+        noise(Path(folder))

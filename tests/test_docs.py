@@ -36,6 +36,11 @@ def formulas(study, **_):
     assert study.current.scalars["b_f2"].value == approx(1.02, rel=0.02)
 
 
+def noise(study, trial, **_):
+    assert trial.noise_model == study.hypotheses == ("noise on x is proportional",)
+    assert study.test("noise on x is even").outcome == "fail"
+
+
 def pinn(study, trial, **_):
     assert trial.scalars["a"].value == approx(-2, rel=1e-3)
     assert trial.curves["f2"].importance["t"] < 0.02 and "f2(u1, u2, u3)" in study.skeleton
@@ -54,7 +59,7 @@ def fits(study, **_):
     assert study.trials and all(trial.misfit < 0.05 for trial in study.trials)
 
 
-CLAIMS = {claim.__name__: claim for claim in (api, data, exploring, formulas, pinn, saving, verdicts)}
+CLAIMS = {claim.__name__: claim for claim in (api, data, exploring, formulas, noise, pinn, saving, verdicts)}
 
 
 @pytest.fixture

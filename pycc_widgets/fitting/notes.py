@@ -346,7 +346,8 @@ class NoiseFound(NoiseNote):
     `level` is the size of the signal, or of its increments if `variance` is "cumulative". The noise is
     correlated over so many `samples`, which span that `duration`. A share `tails` of samples are outliers.
     If runs differ, `by_run` has each one's typical standard deviation, and `size` their mean.
-    `sigma_ratio` is its size over the stated errors', if there are any.
+    `sigma_ratio` is its size over the stated errors', if there are any. If `is_plain`, its kind was
+    imposed and its size is that of all signals together.
     """
 
     signal: str
@@ -361,6 +362,7 @@ class NoiseFound(NoiseNote):
     sigma_ratio: float | None = None
     unit: str = ""
     time_unit: str = ""
+    is_plain: bool = False
 
     def __str__(self) -> str:
         words = [self._variance()]
@@ -376,7 +378,7 @@ class NoiseFound(NoiseNote):
 
     def _variance(self) -> str:
         kind = {
-            "even": "is even",
+            "even": "is taken as plain, with one size for all signals" if self.is_plain else "is even",
             "proportional": "is proportional",
             "counts": "grows as that of counts does",
             "cumulative": "adds up, as in a running total",

@@ -70,6 +70,9 @@ def test_the_loop_from_free_curves_to_a_simulated_formula(screen):
     assert np.ptp(fit) > 80 and np.abs(np.subtract(fit, truth)).max() < 2
     screen.control("Retrain on every change").check()
     screen.click("3 Hypotheses")
+    screen.sees("The noise on x is even")
+    expect(screen.find(".pycc-traits .pycc-suggestion")).to_have_text(["even"])
+    expect(screen.find(".pycc-card .bqplot")).to_be_visible()
     screen.click("f2 is linear")
     screen.sees_trial(2)
     assert np.abs(np.diff(screen.line_heights(spring, "series-1"), 2)).max() < 0.01

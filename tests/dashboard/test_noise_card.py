@@ -30,7 +30,7 @@ def test_toggles_write_sentences_that_are_tested_and_undone(user):
     assert user.study.hypotheses == ("noise on x is even",) and "The data rule it out" in user.text
     user.click("proportional", "disturbed", "undisturbed", wait=False)
     assert user.study.hypotheses == ("noise on x is proportional", "x is undisturbed")
-    user.click("plain", wait=False)
+    user.click("plain least squares", wait=False)
     assert user.study.hypotheses == ("x is undisturbed", "noise is plain")
     user.click("Undo", wait=False)
     assert user.study.hypotheses == ("noise on x is proportional", "x is undisturbed")

@@ -102,6 +102,7 @@ def _of_sensor(sensor: SensorNoise, channel: Channel, sigma: float, setup: Setup
         sensor.scale / sigma if np.isfinite(sigma) else None,
         _unit(setup, sensor.signal),
         _time_unit(setup),
+        setup.assumed.noise.plain,
     )
 
 

@@ -6,7 +6,7 @@ from dataclasses import fields
 import numpy as np
 from scipy.special import chdtrc, ndtr, ndtri
 
-from ...fitting import as_stated, marginal_deviance
+from ...fitting import Forecasts, as_stated, marginal_deviance, noise_notes
 from ...model.noise import StatedNoise
 from ..assessment import Assessment
 from ..reference import Reference
@@ -30,7 +30,7 @@ def of_noise(free: Assessment, held: Assessment, stop: threading.Event) -> Verdi
     if free.noise_model(stop).systematic:
         return Verdict("undecided", "The residuals are a misfit, which hides the noise.", _MEND)
     claim = held.fit.setup.assumed.noise
-    holds, found = _holds(claim, inferred), " ".join(free.noise(stop).words)
+    holds, found = _holds(claim, inferred), _in_words(inferred)
     gain = marginal_deviance(stated.solution) - marginal_deviance(inferred.solution)
     # Kinds of variance are not nested, and each has a power and a floor.
     freedom = max(_parameters(inferred) - _parameters(stated), 2)
@@ -41,8 +41,14 @@ def of_noise(free: Assessment, held: Assessment, stop: threading.Event) -> Verdi
         return Verdict("fail", f"The data rule it out. {numbers} Left free: {found}", "Leave it out.", p=p)
     if holds:
         return Verdict("pass", f"The fit finds the same unaided. {found}", "You can assume it.", p=p)
-    reason = f"The data neither show it nor rule it out. {numbers} Left free: {found}"
+    lead = "The data lean against it." if p < DOUBTFUL else "The data neither show it nor rule it out."
+    reason = f"{lead} {numbers} Left free: {found}"
     return Verdict("undecided", reason, "Keep it if you know it to hold.", p=p)
+
+
+def _in_words(inferred: Reference) -> str:
+    notes = noise_notes(inferred.noise, inferred.solution.residuals)
+    return " ".join(str(note) for note in notes if not isinstance(note, Forecasts))
 
 
 def _holds(claim: StatedNoise, inferred: Reference) -> bool:

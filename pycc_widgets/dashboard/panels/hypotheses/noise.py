@@ -1,5 +1,6 @@
 """The noise's card: what the last fit found, toggles that state or forbid each kind, and scaled residuals."""
 
+import math
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 
@@ -63,7 +64,7 @@ class _Row(Panel):
             self.row(*(button for (own, _), button in self._toggles.items() if own == aspect), styles="tight")
             for aspect in dict.fromkeys(aspect for aspect, _ in choices)
         )
-        self.box = self.row(self.chooser, *groups, styles="traits")
+        self.box = self.row(self.chooser, self.row(*groups), styles="traits")
 
     def _press(self, flip: Callable[[Trait], None], aspect: str, value: Value) -> None:
         flip(Trait(self.chooser.value, aspect, value))
@@ -86,18 +87,20 @@ class NoiseCard(Panel):
         kinds = {"sensor": _OF_SENSOR, "input": _OF_INPUT, "state": _OF_STATE}
         self._rows = [_Row(self, kind, choices, self._flip) for kind, choices in kinds.items()]
         about = "noise is plain. Ordinary least squares on every sample, with nothing inferred"
-        self._plain = self.button("plain", about, partial(self._flip, _PLAIN), "toggle")
+        self._plain = self.button("plain least squares", about, partial(self._flip, _PLAIN), "toggle")
         self._findings, self._figure = self.html(), self.column()
         self._plot: Plot | None = None
-        title = markup.text("Noise", "heading") + markup.text("inferred, unless you state it", "aside")
+        title = markup.text("Noise", "heading") + markup.text(
+            "inferred (dashed), unless you state it", "aside"
+        )
         self.box = self.column(
             self.row(self.html(title, "grow"), self._plain),
             *(row.box for row in self._rows),
             self.message,
-            self._findings,
-            self._figure,
             styles="card",
         )
+        # Apart from the toggles, so that the verdict on a click can come between and stay in view.
+        self.result = self.column(self._findings, self._figure, styles="card")
 
     def _flip(self, trait: Trait) -> None:
         """A toggle releases those that contradict it. If its sentence is refused, they stay."""
@@ -117,17 +120,20 @@ class NoiseCard(Panel):
         system, study, trial = self.session.system, self.study, self.study.current
         show(self.box, system and study.data)
         if system is None or self.session.step != Step.HYPOTHESES:
+            show(self.result, False)
             return
         if trial and (trial.skeleton, trial.data) != (study.skeleton, study.data):
             trial = None
         noise, traces = self._found(trial) if trial else (None, {})
-        found = list(map(parse_sentence, noise.sentences)) if noise else []
+        held = map(parse_sentence, noise.sentences if noise else ())
+        found = [one for one in held if trial and one not in trial.request.stated]
         measured = [key for key in system.signals if any(run.column(key) for run in study.data)]
         inputs, states = system.input_names if system.states else (), [name for name, _ in system.states]
         for row, names in zip(self._rows, (measured, inputs, states), strict=True):
             row.show(names, stated, found)
         mark(self._plain, "on", _PLAIN in stated)
         self._findings.value = _findings(trial, noise) if trial and noise else ""
+        show(self.result, self._findings.value)
         signal = self._rows[0].chooser.value
         show(self._figure, signal in traces)
         if trial and signal in traces and self.changed("residuals", trial, signal):
@@ -142,7 +148,7 @@ class NoiseCard(Panel):
     def _draw(self, trial: Trial, signal: str, trace: Trace) -> None:
         if self._plot is None:  # a figure is slow to open, and there is none to show before a fit
             self._plot = Plot(pens.BAND, pens.SAMPLES, pens.DENSE_SAMPLES, height=130)
-            about = "Residuals scaled by this noise should look alike throughout, with 95% in the band."
+            about = "Scaled by this noise, 95% of the residuals should lie in the band."
             self._figure.children = (self._plot.figure, self.html(markup.text(about, "aside")))
         is_timed = trial.fit.setup.system.uses_time and len(trial.data) == 1
         span, reach = extent(trace[0], margin=0.02), max(3.5, 1.1 * float(np.abs(trace[1]).max()))
@@ -159,8 +165,9 @@ def _sentence(trait: Trait) -> str:
 def _findings(trial: Trial, noise: NoiseSummary) -> str:
     if not noise.words:
         return ""
-    title = f"Trial {trial.number}, log-likelihood {noise.log_likelihood:,.1f}. Dashed buttons were inferred."
-    return markup.text(title, "aside") + markup.bullets(noise.words)
+    likelihood = f"log-likelihood {noise.log_likelihood:,.1f}" * math.isfinite(noise.log_likelihood)
+    title = markup.text(f"Noise in trial {trial.number}", "heading") + markup.text(likelihood, "aside")
+    return title + markup.bullets(noise.words)
 
 
 def _assessed(trial: Trial) -> tuple[NoiseSummary, dict[str, Trace]]:

@@ -55,6 +55,7 @@ class HypothesesPanel(Panel):
             # What arrives unasked goes below the buttons, so that they never move under the pointer.
             self._tests.box,
             self._warnings,
+            self._noise.result,
             self.fold("Sentences you can write", self.html(markup.table(_SENTENCES))),
         )
 
