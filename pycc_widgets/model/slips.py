@@ -108,7 +108,7 @@ def typed_sentence(sentence: str) -> Hypothesis:
     """`parse_sentence`, for a sentence that is new."""
     if not isinstance(sentence, str) or len(text := " ".join(sentence.split())) > MAX_SENTENCE:
         return parse_sentence(sentence)
-    _refuse(text, _IN_SENTENCES + _ANYWHERE)
+    _refuse(text.partition(" layers ")[0], _IN_SENTENCES + _ANYWHERE)  # spaces separate the layers' sizes
     if re.search(rf"^{NAME} ?\( ?{NAME}| terms ", text):  # the commas of f(1,2) = 3 separate
         _refuse_decimal_commas(text)
     for found in re.finditer(rf"{_VALUE} ?[-−] ?({_NUMBER}){_END}", text):
