@@ -29,7 +29,7 @@ from .notes import (
     SlackEquations,
 )
 from .one_step import OneStep, one_step_ahead
-from .prepare.inputs import input_samples
+from .prepare.inputs import input_samples, unknown_rows
 from .prepare.observations import Run, clock, measurements, without_spikes
 from .prepare.scaling import written_out
 from .prepare.setup import Setup
@@ -151,6 +151,7 @@ __all__ = [
     "trained_on",
     "transferred",
     "treatment_for",
+    "unknown_rows",
     "usual_cuts",
     "weight_jacobian",
     "white_noise_level",

@@ -318,3 +318,22 @@ def test_a_wrong_hold_does_not_turn_the_response_to_pulses_into_outliers(seed):
     frame["y"] += np.random.default_rng(seed).normal(0, 0.05, len(times))
     trial = fit(LAG, frame)
     assert not trial.changes and values(trial) == approx({"a": 1.8, "b": 1.4}, rel=0.02)
+
+
+def test_a_simulation_starts_afresh_after_a_long_gap_in_an_input():
+    whole = lagging(np.arange(150.0), np.random.default_rng(0).exponential(3, 150), a=0.15)
+    trial = fit(LAG, pw.Recording(whole, hold={"u": "previous"}))
+    run = trial.simulate(whole.assign(u=whole.u.mask(whole.t.between(60, 89))))
+    assert run.nrmse["y"] < 1e-3 and list(np.flatnonzero(run.frame.y.isna())) == list(range(60, 90))
+    assert "rows 60 to 89" in run.message and not run.changes
+    (filled,) = trial.simulate(whole.assign(u=whole.u.mask(whole.t == 70))).changes[-1:]
+    assert (filled.kind, filled.rows) == ("filled input", (70,))
+
+
+def test_a_true_model_passes_on_held_out_data_with_a_gap_in_an_input():
+    random = np.random.default_rng(1)
+    frames = [lagging(np.arange(150.0), random.exponential(3, 150), a=0.15) for _ in range(2)]
+    frames = [frame.assign(y=frame.y + random.normal(0, 0.1, 150)) for frame in frames]
+    frames[1].loc[60:89, "u"] = np.nan
+    training, held_out = (pw.Recording(frame, hold={"u": "previous"}) for frame in frames)
+    assert pw.Study(LAG, training, holdout=held_out).fit().checks["simulation"].outcome == "pass"

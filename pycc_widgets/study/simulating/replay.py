@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cache
+from itertools import pairwise
 from numbers import Integral
 from typing import Any
 
@@ -9,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from ...data import Recording
+from ...data.frames import spans
 from ...errors import PyccError
 from ...fitting import (
     Change,
@@ -24,6 +26,7 @@ from ...fitting import (
     start_of,
     trained_on,
     treatment_for,
+    unknown_rows,
     without_spikes,
 )
 from .forward import run_forward, simulate
@@ -126,6 +129,7 @@ def replay(fit: Fit, recording: Recording, window: int | None, solver: str) -> S
             fit, weights, used, run, replaying.opening(0) if system.states else run, channels, trained
         )
         result = simulate(fit, weights, start.run.experiment, times, start.state, solver)
+        result = _restarted(replaying, result, used) if system.states else result
         assert result.source is not None
         source = replace(result.source, start_error=start.error, run=start.run, channels=channels)
         remarks = (*result.remarks, *start.remarks)
@@ -157,10 +161,11 @@ def replay(fit: Fit, recording: Recording, window: int | None, solver: str) -> S
     )
     if trained is None and len(fit.parameters.weights) > 1:
         remarks.append("What varies by run was set to its mean over the training runs.")
-    if blanks := int(np.isnan(run.input_values).any(axis=1).sum()) - len(
-        {row for *_, row in treatment.faults}
-    ):
-        remarks.append(f"The inputs were bridged over {blanks:,} blank rows.")
+    is_run = result.frame.reindex(rows)[list(system.signals)].notna().any(axis=1).to_numpy()
+    for name in dict.fromkeys(system.input_names):
+        if len(blanks := np.flatnonzero(np.isnan(recording.values(name)) & is_run)):
+            filled = Change("filled input", 0, name, tuple(blanks.tolist()))
+            result, remarks = replace(result, changes=(*result.changes, filled)), [*remarks, str(filled)]
     if seen.treatment.skipped:
         remarks.append("Before the first row the delayed input is unknown, and was taken as level.")
     measured = pd.DataFrame({"t": times, **dict(zip(channels, run.measured.T, strict=True))})
@@ -185,6 +190,34 @@ def _without(result: Simulation, outliers: np.ndarray) -> Simulation:
     run = result.source.run
     weights = run.sample_weights * ~np.pad(outliers, ((len(run.rows) - len(outliers), 0), (0, 0)))
     return replace(result, source=replace(result.source, run=replace(run, sample_weights=weights)))
+
+
+def _restarted(replaying: _Replay, result: Simulation, recording: Recording) -> Simulation:
+    """With no values in an input's long gaps, and a fresh start after each, as in a fit."""
+    run, system = replaying.run, replaying.fit.setup.system
+    unknown = np.zeros(len(run.rows), bool)
+    for entry, samples in zip(system.inputs, run.input_values.T, strict=True):
+        unknown |= unknown_rows(recording, entry.name, samples)
+    known = np.flatnonzero(~unknown)
+    stretches = np.split(known, np.flatnonzero(np.diff(known) > 1) + 1)
+    if result.status != "ok" or len(stretches) == 1:
+        return result
+    frame, signals, firsts = result.frame.copy(), list(system.signals), []
+    for before, rows in pairwise(stretches):
+        frame.loc[before[-1] + 1 :, signals] = np.nan
+        part = replace(replaying, window=min(replaying.window, max(len(rows) // 5, 2)))
+        if len(rows) <= part.window or not run.sample_weights[rows[: part.window]].any():
+            continue
+        values = part.values(rows, part.start(rows[0]))
+        if not np.isfinite(values[:, : len(system.variables)]).all():  # a failure must not escape the score
+            return result
+        frame.loc[rows, signals] = values
+        firsts.append(rows[0])
+    remark = (
+        f"An input is unknown in {spans(np.flatnonzero(unknown), 'row')}. The model was not run through long "
+        f"gaps, and its state was estimated afresh after {len(firsts)} of them."
+    )
+    return replace(result, frame=frame, remarks=(*result.remarks, remark))
 
 
 def _with_forecasts(replaying: _Replay, result: Simulation) -> Simulation:
