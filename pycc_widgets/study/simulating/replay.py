@@ -13,6 +13,7 @@ from ...data import Recording
 from ...data.frames import spans
 from ...errors import PyccError
 from ...fitting import (
+    CLEARLY_LESS,
     Change,
     Fit,
     Run,
@@ -193,7 +194,7 @@ def _without(result: Simulation, outliers: np.ndarray) -> Simulation:
 
 
 def _restarted(replaying: _Replay, result: Simulation, recording: Recording) -> Simulation:
-    """With no values in an input's long gaps, and a fresh start after each, as in a fit."""
+    """With no values in an input's long gaps, and a fresh start after each, if that is clearly better."""
     run, system = replaying.run, replaying.fit.setup.system
     unknown = np.zeros(len(run.rows), bool)
     for entry, samples in zip(system.inputs, run.input_values.T, strict=True):
@@ -211,8 +212,13 @@ def _restarted(replaying: _Replay, result: Simulation, recording: Recording) -> 
         values = part.values(rows, part.start(rows[0]))
         if not np.isfinite(values[:, : len(system.variables)]).all():  # a failure must not escape the score
             return result
-        frame.loc[rows, signals] = values
+        frame.loc[rows[0] : rows[-1], signals] = values
         firsts.append(rows[0])
+    later, keys = slice(stretches[1][0], None), list(replaying.channels)
+    fresh, bridged = ((one[keys].to_numpy() - run.measured)[later] ** 2 for one in (frame, result.frame))
+    is_scored = np.isfinite(fresh)
+    if not (np.sum(fresh, 0, where=is_scored) < CLEARLY_LESS * np.sum(bridged, 0, where=is_scored)).any():
+        return result
     remark = (
         f"An input is unknown in {spans(np.flatnonzero(unknown), 'row')}. The model was not run through long "
         f"gaps, and its state was estimated afresh after {len(firsts)} of them."
