@@ -214,8 +214,8 @@ def _restarted(replaying: _Replay, result: Simulation, recording: Recording) -> 
             return result
         frame.loc[rows[0] : rows[-1], signals] = values
         firsts.append(rows[0])
-    later, keys = slice(stretches[1][0], None), list(replaying.channels)
-    fresh, bridged = ((one[keys].to_numpy() - run.measured)[later] ** 2 for one in (frame, result.frame))
+    keys = list(replaying.channels)  # over the whole run: a fresh start always helps a poor model for a while
+    fresh, bridged = ((one[keys].to_numpy() - run.measured) ** 2 for one in (frame, result.frame))
     is_scored = np.isfinite(fresh)
     if not (np.sum(fresh, 0, where=is_scored) < CLEARLY_LESS * np.sum(bridged, 0, where=is_scored)).any():
         return result
