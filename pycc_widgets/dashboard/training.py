@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Callable, Generator, Mapping
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -10,7 +10,7 @@ from ipywidgets import HTML
 
 from ..data import Recording
 from ..errors import PyccError
-from ..fitting import FitSettings
+from ..fitting import MAX_STARTS, FitSettings
 from ..study import Job, Progress, Study, Trial
 from .guidance import lack
 from .laws import laws_of
@@ -19,6 +19,13 @@ from .session import Step
 from .watcher import Task, Watcher
 
 _TYPING_PAUSE = 0.7
+# A harder search has so many times the starts of the last, and at least so many.
+_WIDENING, _FEWEST_STARTS = 3, 30
+
+
+def wider(trial: Trial) -> int:
+    """The starts of a harder search than this trial's."""
+    return min(max(_WIDENING * trial.fit.starts, _FEWEST_STARTS), MAX_STARTS)
 
 
 class Question(NamedTuple):
@@ -44,6 +51,7 @@ class Training:
             Reviews(watcher),
         )
         self.settings: Callable[[], FitSettings] = FitSettings
+        self.start_from: Callable[[], int | None] = lambda: None
         self.is_automatic = False
         self.asked: Question | None = None
         self._declined: Question | None = None
@@ -88,7 +96,15 @@ class Training:
         """An exploration, or a training that an edit has overtaken, is stopped, and this one follows it."""
         self._check()
         if not self.is_under_way and self._is_free_for(self.train):
-            self._start(self._study.start(**asdict(self.settings())), is_exploring=False)
+            job = self._study.start(**asdict(self.settings()), start_from=self.start_from())
+            self._start(job, is_exploring=False)
+
+    def search_harder(self) -> None:
+        """Train with more starts than the current trial had, the first of them at that trial."""
+        self._check()
+        if (trial := self._study.current) and self._is_free_for(self.search_harder):
+            settings = replace(self.settings(), starts=wider(trial), seed=trial.settings.seed + 1)
+            self._start(self._study.start(**asdict(settings), start_from=trial), is_exploring=False)
 
     def explore(self) -> None:
         self._check(needs_skeleton=False)

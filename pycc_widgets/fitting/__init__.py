@@ -7,6 +7,7 @@ from .estimators.pointwise import Points
 from .initial_state import estimate_start, start_of
 from .lazy_torch import torch
 from .likelihood import Likelihood, likelihood_of, marginal_deviance
+from .minima import Minimum
 from .new_data import outliers_of, trained_on, treatment_for
 from .noise.autoregression import correlated, fit_autoregression
 from .noise.description import as_stated, noise_notes, sentences_of
@@ -41,7 +42,7 @@ from .runtime import Budget, relayed, run_to_end, single_threaded
 from .selection.dictionary import allows, candidates
 from .selection.stepwise import grow, prune
 from .selection.terms import complexity, edited
-from .settings import ENGINES, METHODS, OPTIMIZERS, FitSettings
+from .settings import ENGINES, MAX_STARTS, METHODS, OPTIMIZERS, FitSettings
 from .solvers.autodiff import weight_jacobian
 from .solvers.constraints import Constraints
 from .solvers.levenberg_marquardt import free_directions, levenberg_marquardt
@@ -53,6 +54,7 @@ from .solvers.space import ParameterSpace
 from .training.conservation import enforce_conservation, relax_conservation
 from .training.continuation import usual_cuts
 from .training.input_choices import CLEARLY_LESS
+from .training.multistart import tied_minima
 from .training.noise import calibrated, with_noise_afresh
 from .training.refit import continued_to_measurements, in_parts, transferred, with_formula, without_layers
 from .training.train import train
@@ -61,6 +63,7 @@ __all__ = [
     "CLEARLY_LESS",
     "ENGINES",
     "LEADING_ROW",
+    "MAX_STARTS",
     "METHODS",
     "OPTIMIZERS",
     "RESOLUTION",
@@ -80,6 +83,7 @@ __all__ = [
     "Grids",
     "KnownAlongPath",
     "Likelihood",
+    "Minimum",
     "NoiseModel",
     "NoiseNote",
     "NoiseRemark",
@@ -146,6 +150,7 @@ __all__ = [
     "smooth",
     "solution_at",
     "start_of",
+    "tied_minima",
     "torch",
     "train",
     "trained_on",

@@ -25,6 +25,7 @@ from ..model.system import System
 from .changes import treatment_of
 from .estimators.equation_error import EquationErrorProblem
 from .initial.parameters import initial_parameters
+from .minima import Minimum
 from .noise.description import with_only
 from .noise.model import Disturbance
 from .notes import Change, Convention, Note
@@ -87,6 +88,8 @@ class Results:
     by_run: tuple[RunResult, ...]
     arguments: Mapping[str, np.ndarray]
     disturbances: tuple[Disturbance, ...]
+    minima: tuple[Minimum, ...]
+    starts: int
 
 
 @dataclass(frozen=True, eq=False)
@@ -124,6 +127,8 @@ def results_of(fit: Fit) -> Results:
         by_run=fit.by_run,
         arguments=fit.arguments,
         disturbances=fit.fresh_noise_model.disturbances if fit.fresh_noise_model else (),
+        minima=fit.minima,
+        starts=fit.starts,
     )
 
 

@@ -9,6 +9,7 @@ import numpy as np
 from .changes import changes_of
 from .convergence import diagnosed
 from .estimators.drift import drifts
+from .minima import Minimum
 from .noise.description import noise_notes
 from .noise.model import RESOLUTION, NoiseModel
 from .notes import (
@@ -55,6 +56,7 @@ class Fit:
     `noise` is each measured signal's scatter about a trajectory fit. `arguments` holds the
     (samples, arguments) at which each curve was used. `solution` lets a small model's fit be continued.
     `diagnosis` says what its path is, and why it is no answer if it is not.
+    `minima` are the distinct ones that its search reached from so many `starts`.
     """
 
     setup: Setup
@@ -69,6 +71,8 @@ class Fit:
     steps: int
     solution: "Solution | None"
     diagnosis: tuple[Note, ...] = ()
+    minima: tuple[Minimum, ...] = ()
+    starts: int = 1
 
     @cached_property
     def by_run(self) -> tuple[RunResult, ...]:

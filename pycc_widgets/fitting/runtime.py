@@ -55,6 +55,15 @@ class Budget:
             return self
         return Budget(sys.maxsize, self._deadline - time.monotonic(), self._stop)
 
+    def branch(self) -> "Budget":
+        """Like `aside`, but always with a count of its own, for work in another thread. See `charge`."""
+        steps = self.limit - self.used if self._counts_all else sys.maxsize
+        return Budget(steps, self._deadline - time.monotonic(), self._stop)
+
+    def charge(self, steps: int) -> None:
+        """Count the steps of a branch, unless searches are set aside."""
+        self.used += steps * self._counts_all
+
     def all_counted(self) -> "Budget":
         """One with the same limits, from which no search is set aside."""
         other = Budget(self.limit, self._deadline - time.monotonic(), self._stop)

@@ -17,6 +17,7 @@ METHODS = ("auto", "derivative", "trajectory", "pinn")
 OPTIMIZERS = ("auto", "lm", "adam", "adamw", "lbfgs")
 ENGINES = ("operon", "pysr")
 MAX_COLLOCATION = 1_000_000
+MAX_STARTS = 10_000
 MAX_UNITS = 100_000
 # Collocation points times weights: one evaluation, which Stop must wait for, then takes some seconds.
 MAX_WORK = 10**10
@@ -26,8 +27,9 @@ MAX_WORK = 10**10
 class FitSettings:
     """`steps` and `seconds` bound the whole fit. `learning_rate` is Adam's and AdamW's.
 
-    `engine` searches for the formulas of symbolic curves. The rest are the physics-informed fit's:
+    `engine` searches for the formulas of symbolic curves. The next three are the physics-informed fit's:
     the weights of its data, equation and start losses, its collocation points, and its trajectory's layers.
+    `starts` is the number of local searches; by default their results decide.
     """
 
     method: str = "auto"
@@ -41,6 +43,7 @@ class FitSettings:
     loss_weights: tuple[float, float, float] | None = None
     collocation: int | None = None
     trajectory_layers: tuple[int, ...] | None = None
+    starts: int | None = None
 
     def __post_init__(self) -> None:
         for name, choices in (("method", METHODS), ("optimizer", OPTIMIZERS), ("engine", ENGINES)):
@@ -63,6 +66,8 @@ class FitSettings:
             raise FitError(
                 f"{self.optimizer} has no learning rate. Leave it out, or choose optimizer='adam'."
             )
+        if self.starts is not None and not _is_count(self.starts, MAX_STARTS):
+            raise FitError(f"starts is a whole number from 1 to {MAX_STARTS:,}, not {self.starts!r}.")
         self._check_pinn()
 
     def _check_pinn(self) -> None:

@@ -31,7 +31,7 @@ class Shape:
     """The curve f(x) = size · family((x - centre) / reach), with its stated symmetry and sign enforced.
 
     `span` is where the arguments were seen; beyond `limits` the curve stays level. A formula has no `family`;
-    its weights are its scalars.
+    its weights are its scalars. A positive curve that `is_logarithmic` is size · exp(family(…)).
     """
 
     record: CurveRecord
@@ -41,6 +41,7 @@ class Shape:
     family: Expansion | Network | None
     span: Span = field(compare=False)
     limits: tuple[float, float] = (-math.inf, math.inf)
+    is_logarithmic: bool = False
 
     @classmethod
     def over(cls, record: CurveRecord, span: Span, size: float) -> "Shape":
@@ -71,10 +72,17 @@ class Shape:
             if math.isfinite(limit):
                 arguments = [backend(name, arguments[0], backend.number(limit))]
         if self.family is not None:
-            return self.size * self.family(backend, self.scaled(arguments), weights, self.record.parity)
+            value = self.family(backend, self.scaled(arguments), weights, self.record.parity)
+            return self.size * (backend("exp", value) if self.is_logarithmic else value)
         assert form.body is not None
         variables = dict(zip((*form.parameters, *form.scalars), (*arguments, *weights), strict=True))
         return evaluate(form.body, backend, variables)
+
+    def gain(self, points: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        """How much the curve moves at `points` (count, arguments) for each unit that its family does."""
+        with np.errstate(all="ignore"):
+            gain = self.core(NUMPY, list(points.T), weights) if self.is_logarithmic else self.size
+        return gain + np.zeros(len(points))
 
     @cached_property
     def _is_lopsided(self) -> bool:
@@ -92,7 +100,7 @@ class Shape:
         value = self.core(backend, arguments, weights)
         if self._is_lopsided:
             value = (value + self.record.parity * self.core(backend, [-a for a in arguments], weights)) / 2
-        if self.record.sign is None:
+        if self.record.sign is None or self.is_logarithmic:
             return value
         # A floor at the level of rounding keeps the sign strict.
         floor = backend.number(1e-15 * self.size)
@@ -123,7 +131,8 @@ class Shape:
         limits, count = np.tile([[-np.inf], [np.inf]], term.size), len(self.span)
         unit, axis = (term.unit, term.axis) if isinstance(term, Product) else (term, 0)
         if isinstance(unit, Unit):
-            widths = STEEPNESS if unit.rises else _SMOOTH if unit.activation == "bump" else _WAVES
+            is_sharp = unit.rises or unit.activation == "corner"
+            widths = STEEPNESS if is_sharp else _SMOOTH if unit.activation == "bump" else _WAVES
             widths = _EXPONENTS if unit.activation in ("growth", "decay") else widths
             limits[:, 0] = np.log(np.minimum(widths, self._steepest))
             if not (unit.centred or unit.periodic or unit.activation == "sine"):

@@ -49,6 +49,7 @@ ACTIVATIONS = {
     "knot": Activation(_cubic_step, -1, True),
     "right kink": Activation(_ramp, 0, True),
     "left kink": Activation(lambda b, d, s: -_ramp(b, -d, s), 0, True),
+    "corner": Activation(lambda b, d, s: b("sqrt", d**2 + s**-2), 1, False),
     "bump": Activation(lambda b, d, s: b("exp", -((s * d) ** 2)), 1, False),
     "sine": Activation(lambda b, d, s: b("sin", s * d), -1, False),
     "growth": Activation(lambda b, d, s: b("exp", s * d), 0, True),

@@ -36,12 +36,13 @@ def train_with_formulas(
     recordings: Sequence[Recording],
     settings: FitSettings,
     stop: threading.Event,
+    earlier: Fit | None = None,
 ) -> Steps[Fit]:
     """Fit the model, then replace each symbolic or sparse curve by its best formula.
 
     The ordinary fit has free curves in their places. After a stop, those not yet searched stay so.
     """
-    fit = yield from train(system, assumed, recordings, settings, stop)
+    fit = yield from train(system, assumed, recordings, settings, stop, earlier)
     searches = {name: record.form.representation.search for name, record in fit.setup.assumed.curves.items()}
     curves = [name for name, source in searches.items() if source]
     search = SearchSettings(seed=settings.seed % 2**31, seconds=min(settings.seconds, SearchSettings.seconds))
@@ -78,4 +79,4 @@ def _with_best(
         budget = Budget(sys.maxsize, search.seconds, stop)
         solution = yield from with_noise_afresh(solution, budget)
         solution = yield from enforce_conservation(solution, budget, np.random.default_rng(search.seed))
-        return replace(fit_of(solution, budget), steps=fit.steps)
+        return replace(fit_of(solution, budget), steps=fit.steps, minima=fit.minima, starts=fit.starts)

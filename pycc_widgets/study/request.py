@@ -40,6 +40,7 @@ class Request:
     """The question of one trial: skeleton, hypotheses, data and settings.
 
     `dataclasses.replace` gives a rival request, such as one with another hypothesis.
+    `start_from` is the number of the trial whose values it starts from, or 0 for another study's.
     """
 
     skeleton: str
@@ -48,6 +49,7 @@ class Request:
     holdout: tuple[Recording, ...]
     truth: Truth | None
     settings: FitSettings
+    start_from: int | None = None
 
     @cached_property
     def stated(self) -> tuple[Hypothesis, ...]:
@@ -61,7 +63,7 @@ class Request:
     def assumed(self) -> Assumptions:
         return reduce_hypotheses(self.system, self.stated)
 
-    def train(self, stop: threading.Event) -> Generator[Progress, None, Outcome]:
+    def train(self, stop: threading.Event, earlier: Fit | None = None) -> Generator[Progress, None, Outcome]:
         began, moments, steps = time.perf_counter(), [], []
 
         def progress(step: Step) -> Progress:
@@ -71,7 +73,7 @@ class Request:
                 steps[:] = _thinned(steps)
             return Progress(step, self.assumed, tuple(moments), time.perf_counter() - began)
 
-        training = train_with_formulas(self.system, self.assumed, self.data, self.settings, stop)
+        training = train_with_formulas(self.system, self.assumed, self.data, self.settings, stop, earlier)
         fit = yield from relayed(training, progress)
         return Outcome(fit, tuple(moments), _thinned(steps), time.perf_counter() - began)
 

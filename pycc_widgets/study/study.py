@@ -220,27 +220,49 @@ class Study:
         """A checked snapshot of the study. `expert` takes the other fields of `FitSettings`."""
         known = [field.name for field in fields(FitSettings)]
         for name in expert.keys() - known:
-            raise PyccError(f"A fit has no setting {name!r}, and needs none. It takes: {', '.join(known)}.")
+            raise PyccError(
+                f"A fit has no setting {name!r}, and needs none. It takes: {', '.join(known)}, start_from."
+            )
         settings = FitSettings(method, seed, device, **expert)
         self.check()
         draft = self._draft.in_common_units()  # a saved study opens with its runs as they were
         return Request(self.skeleton, self.hypotheses, draft.data, draft.holdout, self.truth, settings)
 
     def start(
-        self, method: str = "auto", seed: int = 0, device: str = "cpu", **expert: Any
+        self,
+        method: str = "auto",
+        seed: int = 0,
+        device: str = "cpu",
+        *,
+        start_from: Trial | int | None = None,
+        **expert: Any,
     ) -> Job[Progress, Trial]:
-        """Train in the background. The trial joins `trials` when it ends, stopped or not."""
+        """Train in the background. The trial joins `trials` when it ends, stopped or not.
+
+        Scalars and curves begin at the values that they have in the trial `start_from`.
+        """
         request, edition = self.request(method, seed, device, **expert), self.edition
+        earlier = None if start_from is None else self._trial(start_from)
+        if earlier is not None:
+            request = replace(request, start_from=earlier.number if earlier in self.trials else 0)
 
         def work(stop: threading.Event) -> Generator[Progress, None, Trial]:
-            trial = Trial(request, (yield from request.train(stop)))
+            trial = Trial(request, (yield from request.train(stop, earlier and earlier.fit)))
             return self.add(trial) if edition == self.edition else trial
 
         return Job(work)
 
-    def fit(self, method: str = "auto", seed: int = 0, device: str = "cpu", **expert: Any) -> Trial:
+    def fit(
+        self,
+        method: str = "auto",
+        seed: int = 0,
+        device: str = "cpu",
+        *,
+        start_from: Trial | int | None = None,
+        **expert: Any,
+    ) -> Trial:
         """`start`, and wait for the trial."""
-        return self.start(method, seed, device, **expert).result()
+        return self.start(method, seed, device, start_from=start_from, **expert).result()
 
     def add(self, trial: Trial) -> Trial:
         """Number a finished trial, and make it the current one."""

@@ -17,7 +17,17 @@ from ..data import Recording, as_recordings, in_common_units
 from ..data.recording import Source
 from ..display import listing, table
 from ..errors import PyccError
-from ..fitting import AtBound, Change, Fit, FitSettings, KnownAlongPath, NoiseNote, Note, SlackEquations
+from ..fitting import (
+    AtBound,
+    Change,
+    Fit,
+    FitSettings,
+    KnownAlongPath,
+    Minimum,
+    NoiseNote,
+    Note,
+    SlackEquations,
+)
 from ..model.expression import names
 from ..model.skeleton import parse_skeleton
 from ..verdicts import Verdict, assess
@@ -121,6 +131,11 @@ class Trial:
     def misfit(self) -> float:
         """The residual as a share of the signal. Comparable only between trials of one method."""
         return self.fit.misfit
+
+    @property
+    def minima(self) -> tuple[Minimum, ...]:
+        """The distinct minima that its search found, best first, with how often each was reached."""
+        return tuple(replace(minimum, scalars=Named(minimum.scalars)) for minimum in self.fit.minima)
 
     @property
     def noise(self) -> Mapping[str, float]:

@@ -107,3 +107,21 @@ def test_the_advice_names_hypotheses_carried_over_and_a_poor_fit(drive):
     assert "if this still holds: f is linear" in user.text
     user.click("Train")
     assert "misses much of the signal" in user.text
+
+
+def test_the_waterfall_shows_each_start_and_searches_harder(driven):
+    t = np.linspace(0.5, 24, 30)
+    table = pd.DataFrame({"t": t, "C": np.exp(-0.2 * t) - np.exp(-1.2 * t) + 0.003 * np.cos(40 * t**2)})
+    study = pw.Study("A' = -ka*A; C' = ka*A/V - ke*C", table)
+    study.assume("A(0) = 1", "C(0) = 0")
+    board = driven(study)
+    board.set("Starts", "1")
+    board.click("4 Training", "Train", "Search")
+    assert "One start was made" in board.text
+    board.click("Search harder")
+    trial = study.current
+    assert (trial.number, trial.settings.starts, trial.request.start_from) == (2, 30, 1)
+    assert "30 starts found" in board.text and "as good as the best" in board.text
+    drawn = board.traces("misfit reached (%)", pens.STARTS)
+    assert [len(x) for x, _ in drawn] == [minimum.count for minimum in trial.minima]
+    assert drawn[0][1] == pytest.approx(100 * trial.minima[0].misfit)

@@ -19,17 +19,20 @@ SEARCH_ROWS = 6000
 PathEstimate = tuple[Run, np.ndarray]
 
 
-def excerpts(setup: Setup) -> tuple[Run, ...]:
-    """Long records thinned to a dozen samples a pace, then cut to windows that hold their extremes."""
+def excerpts(setup: Setup, rows: int = SEARCH_ROWS, density: int = 12) -> tuple[Run, ...]:
+    """About so many `rows` of long records, in windows that hold their extremes.
+
+    They are first thinned, to no fewer than `density` samples a time scale.
+    """
     runs, total = setup.runs, sum(len(run.rows) for run in setup.runs)
-    if total <= 1.5 * SEARCH_ROWS:
+    if total <= 1.5 * rows:
         return runs
     time_scales = sum(run.times[-1] for run in runs) / setup.time_scale
-    stride = max(1, min(int(total / time_scales / 12), total // SEARCH_ROWS))
+    stride = max(1, min(int(total / time_scales / density), total // rows))
     found = []
     for run in runs:
         run = run.take(np.arange(0, len(run.rows), stride)) if len(run.rows) > 50 * stride else run
-        share = len(run.rows) * SEARCH_ROWS * stride // total
+        share = len(run.rows) * rows * stride // total
         width = max(share // 6, int(30 * total / time_scales / stride), 50)
         if len(run.rows) <= 1.5 * max(share, width):
             found.append(run)
@@ -105,24 +108,17 @@ def seeded(
         nodes = np.where(
             np.isnan(pinned), interpolated(run, run.rows[cuts], paths_known, pinned.shape[1]), pinned
         )
-        for at in np.flatnonzero(np.isnan(nodes).any(axis=1)):
-            carried = (
-                hidden
-                if at == 0
-                else _end(problem, parameters, run, cuts[None, at - 1 : at + 1], nodes[at - 1])
+        unknown = np.flatnonzero(np.isnan(nodes).any(axis=1))
+        nodes[0] = np.where(np.isnan(nodes[0]), hidden, nodes[0])
+        if unknown.any():
+            integrator, sane = (
+                problem.integrator(parameters, run),
+                100 * problem.setup.state_sizes[: len(hidden)],
             )
-            nodes[at] = np.where(np.isnan(nodes[at]), carried, nodes[at])
+        for at in unknown[unknown > 0]:
+            segment, start = cuts[None, at - 1 : at + 1], nodes[at - 1]
+            trace = integrator.run(segment, start[None], range(len(start)), problem.allowance(run, segment))
+            is_sane = trace.status == OK and np.all(np.abs(trace.values[-1]) < sane)
+            nodes[at] = np.where(np.isnan(nodes[at]), trace.values[-1] if is_sane else start, nodes[at])
         found.append(nodes)
     return replace(parameters, nodes=np.concatenate(found))
-
-
-def _end(
-    problem: ShootingProblem, parameters: Parameters, run: Run, segment: np.ndarray, start: np.ndarray
-) -> np.ndarray:
-    trace = problem.integrator(parameters, run).run(
-        segment, start[None], range(len(start)), problem.allowance(run, segment)
-    )
-    is_sane = trace.status == OK and np.all(
-        np.abs(trace.values[-1]) < 100 * problem.setup.state_sizes[: len(start)]
-    )
-    return trace.values[-1] if is_sane else start

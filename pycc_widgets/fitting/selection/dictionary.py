@@ -170,6 +170,8 @@ def _factor_units(shape: Shape, places: np.ndarray) -> Iterator[tuple[Unit, np.n
     if not shape.record.form.representation.special_terms:
         return
     yield Unit("step", centred=True), np.log([[1.0, 3.0, 10.0, 100.0]])
+    if low < 0 < low + width:  # a factor such as abs(v), as in drag and hysteresis
+        yield Unit("corner", centred=True), np.log([[100.0]])
     yield from ((Unit(kink), settings((30.0,), 3)) for kink in ("right kink", "left kink"))
     yield from ((Unit(trend, centred=True), np.log([[0.5, 1.2, 3.0]])) for trend in ("growth", "decay"))
     frequencies = np.log(np.arange(3.0, 22.0, 2.5) / width)[None]

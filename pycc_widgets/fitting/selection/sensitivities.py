@@ -30,6 +30,9 @@ _PAIRED_SETTINGS, _MOST_PAIRED = 55, 600
 # Candidates of several arguments are judged at this many places, through this many principal components.
 _PLACES, _COMPONENTS = 400, 130
 
+# How candidates change a curve at some points.
+_Values = Callable[[list[CandidateTerm], np.ndarray], np.ndarray]
+
 
 @dataclass(frozen=True, eq=False)
 class TermSensitivities:
@@ -90,17 +93,20 @@ def term_sensitivities(
     dictionaries: list[tuple[Shape, list[CandidateTerm], Callable[[list[CandidateTerm]], np.ndarray]]] = []
     for shape in free:
         name = shape.record.name
+        values = partial(_values, shape, parameters.of(name).mean(axis=0))
         if len(shape.span) == 1:
             perturbations[name] = grid = _grid(samples[name], count)
             dictionary = list(candidates(shape, shape.scaled([grid])[0]))
-            dictionaries.append((shape, dictionary, partial(_effects, space, shape, grid[:, None], None)))
+            dictionaries.append(
+                (shape, dictionary, partial(_effects, space, shape, values, grid[:, None], None))
+            )
         elif count == NODES:
             places = _spread_out(samples[name], random)
             dictionary = list(
                 multivariate_candidates(shape, np.column_stack(shape.scaled(list(places.T))), random)
             )
-            perturbations[name], project = _components(shape, dictionary, places)
-            dictionaries.append((shape, dictionary, partial(_effects, space, shape, places, project)))
+            perturbations[name], project = _components(shape, values, dictionary, places)
+            dictionaries.append((shape, dictionary, partial(_effects, space, shape, values, places, project)))
     # Curves are judged one at a time, so products between many curves' bases are wasted.
     together = 3 if count == NODES else 1
     for some in (dictionaries[first : first + together] for first in range(0, len(dictionaries), together)):
@@ -121,10 +127,10 @@ def _spread_out(samples: np.ndarray, random: np.random.Generator) -> np.ndarray:
 
 
 def _components(
-    shape: Shape, dictionary: list[CandidateTerm], places: np.ndarray
+    shape: Shape, values_of: _Values, dictionary: list[CandidateTerm], places: np.ndarray
 ) -> tuple[Basis, np.ndarray]:
     """A basis that spans the dictionary, and the matrix from values at `places` to its coefficients."""
-    values = _values(shape, dictionary, places)
+    values = values_of(dictionary, places)
     is_power = np.repeat(
         [isinstance(candidate.term, Power) for candidate in dictionary],
         [o.inner.shape[1] for o in dictionary],
@@ -139,7 +145,7 @@ def _components(
     def basis(points: np.ndarray) -> np.ndarray:
         parts = np.array_split(points, 1 + len(points) // 2000)
         with np.errstate(all="ignore"):
-            return np.nan_to_num(np.vstack([_values(shape, dictionary, part) @ mixing for part in parts]))
+            return np.nan_to_num(np.vstack([values_of(dictionary, part) @ mixing for part in parts]))
 
     return Basis(len(kept), basis), vectors[:, kept].T
 
@@ -154,23 +160,26 @@ def _grid(samples: np.ndarray, count: int) -> np.ndarray:
     return nodes
 
 
-def _values(shape: Shape, dictionary: list[CandidateTerm], points: np.ndarray) -> np.ndarray:
+def _values(
+    shape: Shape, weights: np.ndarray, dictionary: list[CandidateTerm], points: np.ndarray
+) -> np.ndarray:
     """(points, candidates), for points (count, arguments) in the user's units."""
     z, zeros = [column[:, None] for column in shape.scaled(list(points.T))], np.zeros((len(points), 1))
     found = [
         symmetric_term(candidate.term, shape.record.parity, NUMPY, z, list(candidate.inner)) + zeros
         for candidate in dictionary
     ]
-    return shape.size * np.hstack(found)
+    return shape.gain(points, weights)[:, None] * np.hstack(found)
 
 
 def _effects(
     space: ParameterSpace,
     shape: Shape,
+    values_of: _Values,
     points: np.ndarray,
     project: np.ndarray | None,
     dictionary: list[CandidateTerm],
 ) -> np.ndarray:
     stated, factors = space.conditions.functionals(shape)
-    seen, at_stated = np.split(_values(shape, dictionary, np.vstack([points, stated])), [len(points)])
+    seen, at_stated = np.split(values_of(dictionary, np.vstack([points, stated])), [len(points)])
     return np.vstack([seen if project is None else project @ seen, factors @ at_stated])

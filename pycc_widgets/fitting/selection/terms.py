@@ -53,7 +53,7 @@ def term_penalty(terms: Terms, copies: int = 1) -> float:
             total += 0.2 * sum(term.exponents)
         elif isinstance(term, Ridge):
             total += _CHOICE
-        if isinstance(term, Unit):
+        if isinstance(term, Unit) and term.activation != "corner":
             narrowness = max(weights[1] - 1.2, 0)
             if not term.rises:
                 total += narrowness if term.activation == "bump" else 0.5 + 0.6 * narrowness

@@ -267,6 +267,9 @@ class Problem:
 
     def _scaled_by(self, residuals: np.ndarray) -> Self:
         counts = np.maximum(np.isfinite(residuals).sum(axis=0), 1)
+        if self.setup.assumed.noise.plain and isinstance(self, MotionProblem):  # the balance is as stated
+            common = np.sqrt(np.nansum(residuals**2) / counts.sum())
+            return replace(self, noise=self.noise * max(common, 1e-10 / self.noise_share))
         shares = self.noise * np.sqrt(np.nansum(residuals**2, axis=0) / counts) / self.spread
         return replace(self, noise=self.spread * np.maximum(shares, max(1e-3 * shares.max(), 1e-10)))
 

@@ -15,6 +15,7 @@ from ..estimators.segments import (
     seeded,
     smoothed_paths,
 )
+from ..noise.residuals import Residuals
 from ..noise.whitening import Whitening
 from ..prepare.observations import Run
 from ..prepare.setup import Setup
@@ -38,9 +39,11 @@ def segmented(setup: Setup, runs: Sequence[Run], time_scales: float) -> Shooting
     rows_a_segment = rows / sum(map(len, cuts))
     # No samples hold a hidden state, so loose joins would let it be anything that suits the rest.
     firmness = np.array([_FIRM if key in setup.hidden else 1.0 for key in setup.system.variables])
-    return ShootingProblem(
-        setup, spread, 0.1 * spread, tuple(runs), cuts, firmness * rows_a_segment**0.5, COARSEST
-    )
+    noise = 0.1 * spread
+    if setup.assumed.noise.plain:  # one variance serves all signals, each over its stated error
+        units = np.nan_to_num(Residuals(setup, runs, (), (), 0).sigmas, nan=1.0)
+        noise = units * np.exp(np.mean(np.log(noise / units)))
+    return ShootingProblem(setup, spread, noise, tuple(runs), cuts, firmness * rows_a_segment**0.5, COARSEST)
 
 
 def usual_cuts(setup: Setup, run: Run) -> np.ndarray:
@@ -80,16 +83,16 @@ def steadied(solution: Solution, budget: Budget) -> Steps[Solution]:
     return solution if shorter is None else (yield from settle(shorter, budget))
 
 
-def on_all_rows(solution: Solution) -> Solution | None:
+def on_rows(solution: Solution, runs: Sequence[Run]) -> Solution | None:
+    """The fit of an excerpt, on more of the record."""
     excerpt = shooting_problem(solution)
-    runs = excerpt.setup.runs
     duration = sum(np.ptp(run.times) for run in excerpt.runs) / len(solution.parameters.nodes)
     time_scales = min(duration / excerpt.setup.time_scale, USUAL)
     cuts, whitening = (
         segmented(excerpt.setup, runs, time_scales).cuts,
         Whitening(reflections=excerpt.whitening.reflections),
     )
-    whole = replace(excerpt, runs=runs, cuts=cuts, whitening=whitening)
+    whole = replace(excerpt, runs=tuple(runs), cuts=cuts, whitening=whitening)
     return placed(whole, solution.parameters, fitted_paths(excerpt, solution.parameters))
 
 

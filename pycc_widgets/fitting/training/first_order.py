@@ -17,7 +17,7 @@ from ..solvers.parameters import Parameters
 from ..solvers.problem import Problem, Steps, solution_at
 from ..solvers.space import ParameterSpace
 from .continuation import USUAL, placed, segmented
-from .multistart import best_start
+from .multistart import Search, best_start, widened
 from .pinn import initial_paths, pinn_problem
 from .second_order import derivative_starts, with_networks
 
@@ -28,7 +28,7 @@ _FIXED_UNITS = 6
 
 
 def fit_first_order(
-    setup: Setup, settings: FitSettings, budget: Budget, random: np.random.Generator
+    setup: Setup, settings: FitSettings, budget: Budget, random: np.random.Generator, search: Search
 ) -> Steps[Fit]:
     """An equation-error fit, then the chosen estimator. Curves have a fixed size: no terms are searched."""
     problem: Problem | None = None
@@ -48,11 +48,14 @@ def fit_first_order(
 
     simple, paths_known = initial_parameters(setup), smoothed_paths(setup)
     if not setup.hidden:
-        simple = (yield from derivative_starts(setup, simple, budget.aside()))[0].parameters
+        found, _ = yield from derivative_starts(setup, simple, budget.aside(), search)
+        simple = (yield from widened(found, budget, search)).parameters if search.starts else found.parameters
     elif is_informed:
-        (simple,), paths_known = yield from initial_paths(setup, [simple], budget.aside(), random)
+        (simple,), paths_known = yield from initial_paths(setup, [simple], budget.aside(), search)
     parameters.weights[:, : len(setup.scalars)] = simple.weights[:, : len(setup.scalars)]
     parameters = with_networks(parameters, random)
+    if search.earlier and not search.starts:
+        parameters, paths_known = search.earlier, [*search.paths, *paths_known]
     if not setup.hidden:
         sampled = EquationErrorProblem.of(setup, parameters, _NETWORK_ROWS)
         problem = replace(sampled, device=settings.device if is_large else "cpu")
@@ -62,9 +65,9 @@ def fit_first_order(
         problem = replace(posing, device=settings.device if is_large or settings.is_deep else "cpu")
         parameters, converged = yield from run(problem, parameters)
     if shoots and (problem is None or not budget.spent):
-        start = placed(segmented(setup, setup.runs, USUAL), parameters) or (
-            yield from best_start(setup, [parameters], setup.runs, budget, random)
-        )
+        is_searched = bool(setup.hidden and search.starts)
+        start = None if is_searched else placed(segmented(setup, setup.runs, USUAL), parameters, search.paths)
+        start = start or (yield from best_start(setup, [parameters], setup.runs, budget, search))
         problem, (parameters, converged) = start.problem, (yield from run(start.problem, start.parameters))
     assert problem is not None
     converged = converged and (problem.method != "derivative" or not (shoots or is_informed))

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -19,9 +20,12 @@ from ..solvers.space import ParameterSpace
 _ROUNDING = 1.01
 
 
-def in_local_time(setup: Setup, fit: Callable[[Setup], Steps[Solution]]) -> Steps[Solution]:
+def in_local_time(
+    setup: Setup, fit: Callable[[Setup, Callable[[Parameters], Parameters]], Steps[Solution]]
+) -> Steps[Solution]:
+    """`fit` is given a set-up, and what turns its parameters into those of the skeleton as written."""
     if (shift := time_shift(setup)) is None:
-        return (yield from fit(setup))
+        return (yield from fit(setup, replace))
 
     def shown(step: Step) -> Step | None:
         parameters = _as_written(shift, step.parameters)
@@ -29,14 +33,14 @@ def in_local_time(setup: Setup, fit: Callable[[Setup], Steps[Solution]]) -> Step
         is_finite = np.isfinite(parameters.weights).all()
         return replace(step, parameters=parameters, problem=problem) if is_finite else None
 
-    local = yield from relayed(fit(shift.local_setup()), shown)
+    local = yield from relayed(fit(shift.local_setup(), partial(_as_written, shift)), shown)
     parameters = _as_written(shift, local.parameters)
     found = solution_at(_problem_as_written(shift, local.problem, parameters), parameters)
     if found is not None and found.misfit < _ROUNDING * local.misfit + RESOLUTION:
         return replace(found, converged=local.converged)
     admitted = ParameterSpace(setup, parameters.model).admit(parameters)
     if admitted and not np.allclose(admitted.weights, parameters.weights, 1e-12, 0, equal_nan=True):
-        return (yield from fit(setup))  # the hypotheses rule out the local answer
+        return (yield from fit(setup, replace))  # the hypotheses rule out the local answer
     raise FitError(
         f"t begins at {shift.origin:.12g}, so far from zero that {', '.join(sorted(shift.moved))} would need "
         f"more digits than a number has. Write (t - {shift.origin:.12g}) in place of t."

@@ -28,7 +28,7 @@ from ..settings import FitSettings
 from ..solvers.parameters import Parameters
 from ..solvers.problem import Solution, Steps, motion_of, solution_at
 from .input_choices import choose_holds
-from .multistart import best_start
+from .multistart import Search, best_start
 from .noise import with_sample_weights
 
 # The trajectory networks grow to at most this many times their usual number of units.
@@ -41,12 +41,12 @@ _PREFERENCE = 10
 
 
 def initial_paths(
-    setup: Setup, initial: Sequence[Parameters], budget: Budget, random: np.random.Generator
+    setup: Setup, initial: Sequence[Parameters], budget: Budget, search: Search
 ) -> Steps[tuple[Sequence[Parameters], list[PathEstimate]]]:
     """What the trajectory networks start from. No sample guides a hidden state, so a simulation does."""
-    if not setup.hidden:
+    if not setup.hidden and (search.starts or 1) == 1:
         return initial, smoothed_paths(setup)
-    start = yield from best_start(setup, initial, setup.runs, budget, random)
+    start = yield from best_start(setup, initial, setup.runs, budget, search)
     return [start.parameters], fitted_paths(motion_of(start), start.parameters)
 
 
@@ -56,9 +56,10 @@ def fit_pinn(
     settings: FitSettings,
     budget: Budget,
     random: np.random.Generator,
+    search: Search,
 ) -> Steps[Solution]:
     """The fit from the best of the `initial` parameters, with terms and the horizon chosen in turn."""
-    initial, paths_known = yield from initial_paths(setup, initial, budget, random)
+    initial, paths_known = yield from initial_paths(setup, initial, budget, search)
     runs = setup.runs if settings.trajectory_layers or settings.collocation else excerpts(setup)
     problem, first = pinn_problem(setup, runs, initial[0], paths_known, settings, random)
     solution = None

@@ -25,6 +25,7 @@ from ..settings import FitSettings
 from ..solvers.parameters import Parameters
 from ..solvers.problem import Problem, Solution, Steps, solution_at
 from .continuation import placed
+from .multistart import Search
 from .shooting import shoot
 from .train import train
 
@@ -124,6 +125,10 @@ def continued_to_measurements(fit: Fit, budget: Budget, stop: threading.Event) -
     if parameters.model.is_large:
         return (yield from without_layers(setup, FitSettings(), stop)).solution
     if setup.system.states:
-        return (yield from shoot(setup, [Parameters(parameters.model, parameters.weights)], budget, random))
+        return (
+            yield from shoot(
+                setup, [Parameters(parameters.model, parameters.weights)], budget, random, Search()
+            )
+        )
     found = solution_at(EquationErrorProblem.of(setup, parameters), parameters)
     return found and (yield from finish(found, budget, 60))

@@ -12,6 +12,7 @@ from ..selection.stepwise import finish, grow, prune, reweighted, settle
 from ..settings import FitSettings
 from ..solvers.parameters import Parameters
 from ..solvers.problem import Solution, Steps, solution_at
+from .multistart import Search, widened
 from .noise import term_search, with_all_samples, with_best_noise, with_sample_weights
 from .pinn import fit_pinn
 from .shooting import shoot
@@ -30,10 +31,13 @@ def with_networks(parameters: Parameters, random: np.random.Generator) -> Parame
 
 
 def derivative_starts(
-    setup: Setup, parameters: Parameters, budget: Budget
+    setup: Setup, parameters: Parameters, budget: Budget, search: Search
 ) -> Steps[tuple[Solution, list[Parameters]]]:
     """The simplest model's fit, and others to fall back on: estimated derivatives can favour a wrong one."""
-    found = scan_scalars(EquationErrorProblem.of(setup, parameters, SEARCH_ROWS), parameters, budget)
+    problem = EquationErrorProblem.of(setup, parameters, SEARCH_ROWS)
+    is_small = search.earlier is not None and not search.earlier.model.is_large
+    earlier = solution_at(problem, search.earlier) if search.earlier and is_small else None
+    found = [earlier] if earlier else scan_scalars(problem, parameters, budget)
     if not found:
         raise FitError(
             "The equations give no finite value on these data, or the hypotheses cannot all hold over their "
@@ -45,25 +49,28 @@ def derivative_starts(
 
 
 def by_marquardt(
-    setup: Setup, settings: FitSettings, budget: Budget, random: np.random.Generator
+    setup: Setup, settings: FitSettings, budget: Budget, random: np.random.Generator, search: Search
 ) -> Steps[Solution]:
     def with_motion(states: list[Parameters]) -> Steps[Solution]:
         if method == "pinn":
-            return fit_pinn(setup, states, settings, budget, random)
-        return shoot(setup, states, budget, random)
+            return fit_pinn(setup, states, settings, budget, random, search)
+        return shoot(setup, states, budget, random, search)
 
     parameters, method = with_networks(initial_parameters(setup), random), settings.method
     if setup.hidden:
         return (yield from with_motion([parameters]))
-    simple, fallbacks = yield from derivative_starts(setup, parameters, budget)
+    simple, fallbacks = yield from derivative_starts(setup, parameters, budget, search)
     is_final = method == "derivative" or not setup.system.states
+    if is_final:
+        simple = yield from widened(simple, budget, search)
     if simple.problem.fits_measurements:
         simple = yield from with_sample_weights(with_all_samples(simple, budget), budget)
     solution, rivals = simple, [simple.parameters]
     if is_final or not any(estimates.differentiated for estimates in setup.estimates):
         solution = yield from prune((yield from grow(simple, budget, random)), budget)
         rivals.insert(0, solution.parameters)
-        is_final = is_final or (method == "auto" and solution.misfit < _EXACT and not setup.assumed.starts)
+        is_exact = solution.misfit < _EXACT and not (setup.assumed.starts or search.starts)
+        is_final = is_final or (method == "auto" and is_exact)
     else:  # estimated derivatives have errors of their own, which many terms would only chase
         for _ in range(_ROUGH_ROUNDS):
             solution = yield from grow(solution, budget, random, 1, 1, seeks_detail=False)

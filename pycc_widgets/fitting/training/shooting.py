@@ -12,19 +12,19 @@ from ..selection.stepwise import finish, grow, prune, settle
 from ..selection.terms import complexity
 from ..solvers.parameters import Parameters
 from ..solvers.problem import Solution, Steps
-from .continuation import lengthen, on_all_rows, steadied, with_prefilter_below
+from .continuation import lengthen, on_rows, steadied, with_prefilter_below
 from .input_choices import choose_holds
-from .multistart import best_start
+from .multistart import Search, best_start, is_far_off
 from .noise import term_search, with_all_samples, with_best_noise, with_sample_weights
 from .refinement import check_steps, is_credible
 
 
 def shoot(
-    setup: Setup, states: Sequence[Parameters], budget: Budget, random: np.random.Generator
+    setup: Setup, states: Sequence[Parameters], budget: Budget, random: np.random.Generator, search: Search
 ) -> Steps[Solution]:
     """`states` are rival starts."""
     runs = excerpts(setup)
-    solution = yield from best_start(setup, states, runs, budget, random)
+    solution = yield from best_start(setup, states, runs, budget, search)
     solution = yield from steadied((yield from settle(solution, budget)), budget)
     solution = yield from with_sample_weights(with_all_samples(solution, budget), budget)
     solution = yield from _grown_under_best_holds(solution, budget, random)
@@ -35,10 +35,12 @@ def shoot(
     evidence = solution.normal.effective_count
     if is_long := runs is not setup.runs:
         setup = solution.problem.setup
-        solution = on_all_rows(solution) or (yield from best_start(setup, states, setup.runs, budget, random))
+        solution = on_rows(solution, setup.runs) or (
+            yield from best_start(setup, states, setup.runs, budget, search)
+        )
     segmented = solution
     solution = yield from with_sample_weights((yield from lengthen(solution, budget)), budget)
-    if not _is_far_off(solution):  # long segments reveal small terms, which are beside the point otherwise
+    if not is_far_off(solution):  # long segments reveal small terms, which are beside the point otherwise
         # Where misfit is what is left, more rows only repeat it, and prove no new term.
         search = (2 * (solution.normal.effective_count > 2 * evidence), 1) if is_long else (20, 2)
         solution = yield from _grown(solution, budget, random, *search)
@@ -47,10 +49,6 @@ def shoot(
     )
     solution = yield from finish(solution, budget, 60)
     return (yield from check_steps(solution, budget))
-
-
-def _is_far_off(solution: Solution) -> bool:
-    return solution.misfit > GROSS and solution.normal.correlation > 0.9
 
 
 def _grown_under_best_holds(start: Solution, budget: Budget, random: np.random.Generator) -> Steps[Solution]:
@@ -83,7 +81,7 @@ def _grown(
     )
     solution = with_prefilter_below(solution, GROSS)
     # A hidden state's curves act slowly on what is measured, and whitening discounts what is slow.
-    if solution.problem.setup.hidden and _is_far_off(solution):
+    if solution.problem.setup.hidden and is_far_off(solution):
         solution = yield from settle(solution, budget)
         solution = yield from grow(
             min(solution, start, key=lambda one: one.misfit), budget, random, rounds, rivals, is_credible

@@ -1,9 +1,9 @@
 """The course of a whole fit: the checks before it, and which optimiser runs."""
 
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 import numpy as np
@@ -15,8 +15,10 @@ from ...model.limits import check_count
 from ...model.noise import likelihood_sentences
 from ...model.system import System
 from ..estimators.equation_error import EquationErrorProblem
+from ..initial.earlier import earlier_paths, from_earlier
 from ..initial.parameters import initial_parameters, scan_scalars
 from ..initial.sensors import sensor_guesses
+from ..minima import Minimum, scalars_at
 from ..prepare.angles import check_radians
 from ..prepare.preview import preview_sample
 from ..prepare.setup import Setup, set_up
@@ -26,11 +28,13 @@ from ..runtime import Budget, run_to_end, single_threaded
 from ..selection.stepwise import settle
 from ..settings import FitSettings
 from ..solvers.autodiff import check_device
+from ..solvers.parameters import Parameters
 from ..solvers.problem import Solution, Steps
 from ..solvers.space import ParameterSpace
 from .conservation import enforce_conservation
 from .first_order import fit_first_order
 from .local_time import in_local_time
+from .multistart import Search
 from .second_order import SEARCH_ROWS, by_marquardt, with_networks
 from .treatments import Question, best_treated, certain_treatment, raises_questions
 
@@ -44,7 +48,9 @@ def train(
     recordings: Sequence[Recording],
     settings: FitSettings,
     stop: threading.Event | None = None,
+    earlier: Fit | None = None,
 ) -> Steps[Fit]:
+    """The fit of a model to recordings. It starts from the values of an `earlier` one, if that is given."""
     check_device(settings.device)
     check_radians(system, assumed, recordings)
     with single_threaded():
@@ -53,11 +59,12 @@ def train(
                 treatment = certain_treatment(system, assumed, some)
                 if first := _quick_fit(some, settings, stop, treatment, system, assumed):
                     yield first.step.bare()
-        task = _Task(system, assumed, tuple(recordings), settings, stop)
+        task = _Task(system, assumed, tuple(recordings), settings, stop, earlier)
         if settings.is_first_order or task.has_large_networks:
             setup = task.set_up(task.usual_treatment())
             budget = Budget(settings.steps or _FIRST_ORDER_STEPS, settings.seconds, stop)
-            return (yield from fit_first_order(setup, settings, budget, np.random.default_rng(settings.seed)))
+            random, search = np.random.default_rng(settings.seed), task.search(setup, budget)
+            return _with_minima((yield from fit_first_order(setup, settings, budget, random, search)), search)
         budget = Budget(settings.steps or _STEPS, settings.seconds, stop)
         if settings.method == "pinn":
             solution = yield from task.fit(task.usual_treatment(), budget)
@@ -65,7 +72,15 @@ def train(
             best = yield from best_treated(task.question, budget)
             solution, budget = best.solution, best.budget
         random = np.random.default_rng(settings.seed)
-        return fit_of((yield from enforce_conservation(solution, budget, random)), budget)
+        fit = fit_of((yield from enforce_conservation(solution, budget, random)), budget)
+        return _with_minima(fit, task.searches[budget])
+
+
+def _with_minima(fit: Fit, search: Search) -> Fit:
+    """The best minimum is the fit itself, which has been refined since the search."""
+    best, *others = search.tally.minima(search.as_written) or [Minimum(fit.misfit, 1, {})]
+    best = replace(best, misfit=min(best.misfit, fit.misfit), scalars=scalars_at(fit.parameters))
+    return replace(fit, minima=(best, *others), starts=max(search.tried, 1))
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,6 +92,9 @@ class _Task:
     recordings: tuple[Recording, ...]
     settings: FitSettings
     stop: threading.Event | None
+    earlier: Fit | None = None
+    # Each treatment is fitted on a budget of its own.
+    searches: dict[Budget, Search] = field(default_factory=dict)
 
     @property
     def question(self) -> Question:
@@ -111,10 +129,23 @@ class _Task:
         return certain_treatment(self.system, self.assumed, self.recordings)
 
     def fit(self, treatment: Treatment, budget: Budget) -> Steps[Solution]:
-        random = np.random.default_rng(self.settings.seed)
-        return in_local_time(
-            self.set_up(treatment), lambda setup: by_marquardt(setup, self.settings, budget, random)
-        )
+        setup, random = self.set_up(treatment), np.random.default_rng(self.settings.seed)
+
+        def fit(setup: Setup, as_written: Callable[[Parameters], Parameters]) -> Steps[Solution]:
+            search = self.search(setup, budget)
+            search.as_written = as_written
+            return by_marquardt(setup, self.settings, budget, random, search)
+
+        # Earlier values hold on the clock as it is written.
+        return fit(setup, replace) if self.earlier else in_local_time(setup, fit)
+
+    def search(self, setup: Setup, budget: Budget) -> Search:
+        search = self.searches[budget] = Search(self.settings.starts, seed=self.settings.seed)
+        if self.earlier is not None:
+            fresh = with_networks(initial_parameters(setup), np.random.default_rng(self.settings.seed))
+            search.earlier = from_earlier(setup, self.earlier, fresh)
+            search.paths = earlier_paths(setup, self.earlier)
+        return search
 
     def _sketch(self, treatment: Treatment) -> Solution | None:
         with suppress(FitError):

@@ -38,15 +38,46 @@ def script_of(trial: TrialLike) -> str:
         lines += comment(
             "These data came from no file, so they are taken from the saved study. Save it first."
         )
-        path = str((trial.study and trial.study.path) or "study.pycc")
-        lines += [f"saved = pw.Study.load({path!r}).trials[{trial.number - 1}]"]
+        lines += [f"saved = {_saved(trial, trial.number)}"]
     for group, codes in groups.items():
         lines += [f"{group} = {codes[0]}"] if len(codes) == 1 else _listed(f"{group} = [", codes, "]")
     lines += ["", *_listed("study = pw.Study(", [repr(trial.skeleton), *groups], ")")]
     lines += _listed("study.assume(", list(map(repr, trial.hypotheses)), ")") if trial.hypotheses else []
     if trial.status == "stopped":
         lines += comment(f"Trial {trial.number} was stopped early. This runs to the end, so it will differ.")
-    return "\n".join([*lines, *_listed("trial = study.fit(", _settings(trial.settings), ")"), ""])
+    return "\n".join([*lines, *_fits(trial), ""])
+
+
+def _fits(trial: TrialLike) -> list[str]:
+    """The call of `fit`, after whatever makes the trial that it starts from."""
+    lines: list[str] = []
+    while number := trial.request.start_from:
+        earlier = trial.study.trials[number - 1] if trial.study else None
+        lines[:0] = _listed("trial = study.fit(", [*_settings(trial.settings), "start_from=trial"], ")")
+        if earlier is None or earlier.status == "stopped" or _question(earlier) != _question(trial):
+            return [
+                *comment(
+                    f"It starts from trial {number}, which is taken from the saved study. Save it first."
+                ),
+                f"trial = {_saved(trial, number)}",
+                *lines,
+            ]
+        trial = earlier
+    lines[:0] = _listed("trial = study.fit(", _settings(trial.settings), ")")
+    if number == 0:
+        lines[:0] = comment(
+            "It started from another study's trial. Give that as start_from=, or it may differ."
+        )
+    return lines
+
+
+def _question(trial: TrialLike) -> tuple[object, ...]:
+    return trial.skeleton, trial.hypotheses, trial.data
+
+
+def _saved(trial: TrialLike, number: int) -> str:
+    path = str((trial.study and trial.study.path) or "study.pycc")
+    return f"pw.Study.load({path!r}).trials[{number - 1}]"
 
 
 def _listed(opening: str, items: list[str], closing: str) -> list[str]:

@@ -16,6 +16,7 @@ from ...fitting import (
     Convention,
     Disturbance,
     Fit,
+    Minimum,
     NoiseNote,
     NoiseRemark,
     Note,
@@ -77,6 +78,8 @@ def pack_fit(fit: Fit, packer: Packer) -> layout.Fit:
         cache=packer.document(internals, _pack_cache) if internals else None,
         noise_notes=tuple(str(note) for note in results.notes if isinstance(note, NoiseNote)),
         disturbances=tuple(layout.Disturbance(**vars(one)) for one in results.disturbances),
+        minima=tuple(layout.Minimum(m.misfit, m.count, dict(m.scalars), m.tied) for m in results.minima),
+        starts=results.starts,
     )
 
 
@@ -140,6 +143,8 @@ def unpack_fit(stored: layout.Fit, unpacker: Unpacker, request: Request) -> Fit:
             for name, places in system.curves.items()
         },
         disturbances=tuple(Disturbance(*structs.astuple(one)) for one in stored.disturbances),
+        minima=tuple(Minimum(*structs.astuple(each)) for each in stored.minima),
+        starts=stored.starts,
     )
     internals = unpacker.document(stored.cache, layout.Cache, _unpack_cache) if stored.cache else None
     return restored(request.assumed, request.settings, results, internals)

@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct
 
-from ...fitting import ChangeKind
+from ...fitting import MAX_STARTS, ChangeKind
 from ...model.parsing import NAME
 
 FORMAT, VERSION = "pycc-widgets study", 2
@@ -142,6 +142,7 @@ class Shape(Struct):
     limits: Range
     terms: list[AnyTerm] | None
     layers: tuple[Annotated[int, Meta(gt=0)], ...] | None
+    is_logarithmic: bool = False
 
 
 class Model(Struct):
@@ -196,6 +197,13 @@ class Cache(Struct):
     arrays: list[Member]
 
 
+class Minimum(Struct):
+    misfit: float
+    count: Annotated[int, Meta(gt=0, le=MAX_STARTS)]
+    scalars: dict[Symbol, float]
+    tied: bool
+
+
 class Fit(Struct):
     """`fitting.Results` explains the fields. `warnings` and `noise_notes` are among the `notes`."""
 
@@ -225,6 +233,8 @@ class Fit(Struct):
     cache: Member | None = None
     noise_notes: tuple[str, ...] = ()
     disturbances: tuple[Disturbance, ...] = ()
+    minima: tuple[Minimum, ...] = ()
+    starts: Count = 1
 
 
 class Moment(Struct):
@@ -254,10 +264,14 @@ class Settings(Struct):
     loss_weights: tuple[float, float, float] | None
     collocation: int | None
     trajectory_layers: tuple[int, ...] | None
+    starts: int | None = None
 
 
 class Trial(Struct):
-    """`frame_weights` holds the weights of all the frames, end to end."""
+    """`frame_weights` holds the weights of all the frames, end to end.
+
+    `start_from` is the number of the trial that it started from, or 0 for another study's.
+    """
 
     setting: Setting
     settings: Settings
@@ -268,6 +282,7 @@ class Trial(Struct):
     shapes: list[Shape]
     frames: list[Frame]
     frame_weights: Member
+    start_from: Count | None = None
 
 
 class Candidate(Struct):

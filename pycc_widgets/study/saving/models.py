@@ -90,6 +90,7 @@ def _pack_shape(shape: Shape) -> layout.Shape:
         limits=shape.limits,
         terms=[_pack_term(term) for term in family.terms] if isinstance(family, Expansion) else None,
         layers=family.layers if isinstance(family, Network) else None,
+        is_logarithmic=shape.is_logarithmic,
     )
 
 
@@ -115,7 +116,16 @@ def unpack_shape(stored: layout.Shape, system: System) -> Shape:
         family = Expansion(tuple(map(_unpack_term, stored.terms)))
     elif stored.layers is not None:
         family = Network(count, stored.layers, bool(record.period))
-    shape = Shape(record, stored.centre, stored.reach, stored.size, family, stored.span, stored.limits)
+    shape = Shape(
+        record,
+        stored.centre,
+        stored.reach,
+        stored.size,
+        family,
+        stored.span,
+        stored.limits,
+        stored.is_logarithmic,
+    )
     require(len(shape.centre) == len(shape.reach) == len(shape.span) == count, "a curve's scaling is wrong")
     require(shape.weight_count < 2 * MAX_WEIGHTS and not (family and record.is_formula), "a bad curve")
     if family or record.is_formula:  # whatever does not fit together fails here, and not in use

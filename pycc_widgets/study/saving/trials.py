@@ -1,5 +1,7 @@
 """A trial, and what was asked of it, to and from the file."""
 
+from dataclasses import replace
+
 import numpy as np
 from msgspec import structs
 
@@ -50,11 +52,14 @@ def pack_trial(trial: Trial, packer: Packer) -> layout.Trial:
             for f in frames
         ],
         frame_weights=packer.array(np.concatenate([[], *(f.parameters.weights.ravel() for f in frames)])),
+        start_from=trial.request.start_from,
     )
 
 
 def unpack_trial(stored: layout.Trial, unpacker: Unpacker, number: int) -> Trial:
     request = unpack_setting(stored.setting, unpacker, FitSettings(**structs.asdict(stored.settings)))
+    require((stored.start_from or 0) < number, "a trial starts from a later one")
+    request = replace(request, start_from=stored.start_from)
     fit = unpacker.document(stored.fit, layout.Fit, unpack_fit, request)
     moments = tuple(Moment(*structs.astuple(moment)) for moment in stored.moments)
     frames = _frames(stored, unpacker.array(stored.frame_weights, None), fit.setup.system)

@@ -26,6 +26,9 @@ class ExpertSettings(Panel):
         self._steps = self.field("Steps", "The most steps for the whole fit", "automatic", self._set)
         self._seconds = self.field("Seconds", "The time limit", f"{FitSettings.seconds:g}", self._set)
         self._seed = self.field("Seed", "The same seed gives the same trial", "0", self._set)
+        self._starts = self.field("Starts", "How many local searches to make", "automatic", self._set)
+        about = "The number of a trial whose scalars and curves the fit starts from"
+        self._earlier = self.field("Start from trial", about, "none", self._set)
         about = "Three numbers: for the data, the equations and the start"
         self._weights = self.field("Loss weights", about, "automatic, or 1 10 1", self._set, "medium")
         about = "How many times the equations are enforced at"
@@ -37,6 +40,7 @@ class ExpertSettings(Panel):
             "Expert settings",
             self.row(self._method, self._device, self._optimizer, self._engine),
             self.row(self._rate, self._steps, self._seconds, self._seed),
+            self.row(self._starts, self._earlier),
             self._pinn,
         )
 
@@ -45,6 +49,10 @@ class ExpertSettings(Panel):
 
     def _set(self, _: object) -> None:
         self.read()  # a mistake shows at once, and again on Train
+        self.start_from()
+
+    def start_from(self) -> int | None:
+        return whole(self._earlier)
 
     def read(self) -> FitSettings:
         seconds = number(self._seconds)
@@ -57,6 +65,7 @@ class ExpertSettings(Panel):
             steps=whole(self._steps),
             seconds=FitSettings.seconds if seconds is None else seconds,
             engine=self._engine.value,
+            starts=whole(self._starts),
         )
         if settings.method != "pinn":
             return settings

@@ -16,10 +16,12 @@ from ..data.changes import ChangeList
 from .checks import ChecksView
 from .expert import ExpertSettings
 from .progress import ProgressView
+from .search import SearchView
 
 _PAGES = {
     "Result": "The trial's equations, checks and notes",
     "Progress": "The losses, scalars and trajectory during the training, and a replay of it",
+    "Search": "The minima that were found and how often, and a way to search harder",
 }
 
 
@@ -32,7 +34,8 @@ class TrialPanel(Panel):
         self._expert, self._progress = ExpertSettings(self), ProgressView(self, training)
         self._checks = ChecksView(self, training.reviews)
         self._changes = ChangeList(self)
-        training.settings = self._expert.read
+        self._search = SearchView(self, training)
+        training.settings, training.start_from = self._expert.read, self._expert.start_from
         self._title, self._model, self._report = self.html(styles="grow"), self.make(w.HTMLMath), self.html()
         self._tabs = {
             page: self.button(page, about, partial(self._turn, page), "toggle")
@@ -41,6 +44,7 @@ class TrialPanel(Panel):
         self._pages = {
             "Result": self.column(self._model, self._checks.box, self._changes.box, self._report),
             "Progress": self._progress.box,
+            "Search": self._search.box,
         }
         self._head = self.row(self._title, *self._tabs.values(), styles="tight")
         self.box = self.column(self._head, *self._pages.values(), self._expert.box, self.message)
@@ -64,7 +68,7 @@ class TrialPanel(Panel):
         for page, box in self._pages.items():
             show(box, page == self._page)
             mark(self._tabs[page], "on", page == self._page)
-        self._tabs["Result"].disabled = is_running
+        self._tabs["Result"].disabled = self._tabs["Search"].disabled = is_running
         title = (
             ("Exploring" if self._training.is_exploring else "Training")
             if is_running or trial is None
@@ -78,6 +82,8 @@ class TrialPanel(Panel):
     def draw(self) -> None:
         if self._page == "Result" and (trial := self.study.current):
             self._draw_result(trial)
+        if self._page == "Search" and (trial := self.study.current):
+            self._search.show(trial)
         self.tick()
 
     def tick(self) -> None:
