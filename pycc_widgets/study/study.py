@@ -247,7 +247,7 @@ class Study:
             request = replace(request, start_from=earlier.number if earlier in self.trials else 0)
 
         def work(stop: threading.Event) -> Generator[Progress, None, Trial]:
-            trial = Trial(request, (yield from request.train(stop, earlier and earlier.fit)))
+            trial = Trial(request, (yield from request.train(stop, earlier.fit if earlier else None)))
             return self.add(trial) if edition == self.edition else trial
 
         return Job(work)

@@ -109,12 +109,12 @@ def test_the_advice_names_hypotheses_carried_over_and_a_poor_fit(drive):
     assert "misses much of the signal" in user.text
 
 
-def test_the_waterfall_shows_each_start_and_searches_harder(driven):
+def test_the_waterfall_shows_each_start_and_searches_harder(drive):
     t = np.linspace(0.5, 24, 30)
     table = pd.DataFrame({"t": t, "C": np.exp(-0.2 * t) - np.exp(-1.2 * t) + 0.003 * np.cos(40 * t**2)})
     study = pw.Study("A' = -ka*A; C' = ka*A/V - ke*C", table)
     study.assume("A(0) = 1", "C(0) = 0")
-    board = driven(study)
+    board = drive(study)
     board.set("Starts", "1")
     board.click("4 Training", "Train", "Search")
     assert "One start was made" in board.text

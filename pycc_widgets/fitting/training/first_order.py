@@ -48,8 +48,8 @@ def fit_first_order(
 
     simple, paths_known = initial_parameters(setup), smoothed_paths(setup)
     if not setup.hidden:
-        found, _ = yield from derivative_starts(setup, simple, budget.aside(), search)
-        simple = (yield from widened(found, budget, search)).parameters if search.starts else found.parameters
+        line, _ = yield from derivative_starts(setup, simple, budget.aside(), search)
+        simple = (yield from widened(line, budget, search)).parameters if search.starts else line.parameters
     elif is_informed:
         (simple,), paths_known = yield from initial_paths(setup, [simple], budget.aside(), search)
     parameters.weights[:, : len(setup.scalars)] = simple.weights[:, : len(setup.scalars)]

@@ -8,6 +8,7 @@ import threading
 from collections.abc import Callable, Generator, Sequence
 from contextlib import closing, suppress
 from dataclasses import dataclass, field, replace
+from functools import partial
 from itertools import chain, count, repeat
 
 import numpy as np
@@ -197,7 +198,7 @@ def _searched(
             )
             if budget.spent or (search.tried >= search.wanted if search.wanted else is_enough):
                 break
-    return tally.best and tally.best.solution
+    return tally.best.solution if tally.best else None
 
 
 def _end_points(
@@ -209,12 +210,16 @@ def _end_points(
         best, batch = search.tally.best, [(next(numbers), budget.branch()) for _ in range(size)]
         batch = batch[: search.wanted and search.wanted - search.tried]
         each = in_parallel if rows >= _PARALLEL_ROWS else map
-        ends = each(lambda start, best=best: landscape.end_point(start[0], best, start[1]), batch)
+        ends = each(partial(_end_point, landscape, best), batch)
         try:
             yield from ((end, own.used) for end, (_, own) in zip(ends, batch, strict=True))
         finally:
             for _, own in batch:  # those still under way end at their next step
                 own.limit = 0
+
+
+def _end_point(landscape: Landscape, best: EndPoint | None, start: tuple[int, Budget]) -> EndPoint | None:
+    return landscape.end_point(start[0], best, start[1])
 
 
 def _is_enough(search: Search, unknowns: int, idle_work: float) -> bool:

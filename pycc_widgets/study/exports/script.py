@@ -56,18 +56,14 @@ def _fits(trial: TrialLike) -> list[str]:
         lines[:0] = _listed("trial = study.fit(", [*_settings(trial.settings), "start_from=trial"], ")")
         if earlier is None or earlier.status == "stopped" or _question(earlier) != _question(trial):
             return [
-                *comment(
-                    f"It starts from trial {number}, which is taken from the saved study. Save it first."
-                ),
+                *comment(f"It starts from trial {number} of the saved study. Save that first."),
                 f"trial = {_saved(trial, number)}",
                 *lines,
             ]
         trial = earlier
     lines[:0] = _listed("trial = study.fit(", _settings(trial.settings), ")")
     if number == 0:
-        lines[:0] = comment(
-            "It started from another study's trial. Give that as start_from=, or it may differ."
-        )
+        lines[:0] = comment("It started from another study's trial. Give that as start_from=.")
     return lines
 
 

@@ -19,9 +19,7 @@ class SearchView(Panel):
         self._harder = self.button("Search harder", "", training.search_harder)
         self._plot = Plot(pens.FRONT, pens.STARTS, height=220, is_log=True)
         self._plot.label("starts, from best to worst", "misfit reached (%)")
-        advice = self.help(
-            "Starts that end at one height found one minimum. Trust a lowest step that is wide."
-        )
+        advice = self.help("Each dot is a start, and each colour a minimum. The lowest should recur.")
         self.box = self.column(self.row(self._summary, self._harder), self._plot.figure, advice, self._list)
 
     def show(self, trial: Trial) -> None:
@@ -33,7 +31,8 @@ class SearchView(Panel):
         levels = [max(100 * minimum.misfit, 1e-12) for minimum in minima]
         heights = np.repeat(levels, [minimum.count for minimum in minima])
         places = np.arange(1.0, len(heights) + 1)
-        span = (min(levels, default=1) / 1.5, max(levels, default=1) * 1.5)
+        decades = np.log10(levels or [1.0])
+        span = (10 ** np.floor(decades.min() - 0.1), 10 ** np.ceil(decades.max() + 0.1))
         self._plot.frame((0, len(heights) + 1), span, whole_x=True)
         self._plot.draw(pens.FRONT, (places, heights))
         steps = np.split(np.array([places, heights]), np.cumsum([m.count for m in minima])[:-1], axis=1)
