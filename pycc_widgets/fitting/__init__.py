@@ -4,6 +4,7 @@ from .cache import Cache, Results, cache_of, fitted_system, restored, results_of
 from .changes import changes_under
 from .criterion import deviance, parameter_penalty
 from .estimators.pointwise import Points
+from .estimators.state_bounds import NEGLIGIBLE_EXCESS, excesses
 from .initial_state import estimate_start, start_of
 from .lazy_torch import torch
 from .likelihood import Likelihood, likelihood_of, marginal_deviance
@@ -22,6 +23,7 @@ from .notes import (
     ChangeKind,
     Convention,
     Forecasts,
+    HiddenScale,
     KnownAlongPath,
     NoiseNote,
     NoiseRemark,
@@ -65,6 +67,7 @@ __all__ = [
     "LEADING_ROW",
     "MAX_STARTS",
     "METHODS",
+    "NEGLIGIBLE_EXCESS",
     "OPTIMIZERS",
     "RESOLUTION",
     "AtBound",
@@ -81,6 +84,7 @@ __all__ = [
     "FitSettings",
     "Forecasts",
     "Grids",
+    "HiddenScale",
     "KnownAlongPath",
     "Likelihood",
     "Minimum",
@@ -121,6 +125,7 @@ __all__ = [
     "edited",
     "enforce_conservation",
     "estimate_start",
+    "excesses",
     "fit_autoregression",
     "fit_of",
     "fitted_system",

@@ -10,6 +10,7 @@ from ..data import Recording
 from ..errors import DataError, FitError
 from ..simulation.integrator import Accuracy
 from ..simulation.solving import free_run
+from .estimators.state_bounds import ranges
 from .one_step import is_disturbed, one_step_ahead
 from .prepare.derivatives import estimate
 from .prepare.observations import Run
@@ -111,19 +112,29 @@ def estimate_start(
             for key, g in zip(system.variables, np.where(np.isnan(guess), trained, guess), strict=True)
         ]
     )
+    low, high = ranges(setup)
+    guess = np.clip(guess, low, high)
     if model.is_large:
         return guess
 
     def start_at(shift: np.ndarray) -> np.ndarray:
         start = guess.copy()
         start[free] += (shift - 1) * spreads[free]
-        return start
+        return np.clip(start, low, high)
 
     def residuals(shift: np.ndarray) -> np.ndarray:
         misses = _misses(fit, weights, window, channels, start_at(shift))
         return np.append(misses, _TRUST_IN_GUESS * (shift - 1))
 
-    found = least_squares(residuals, np.ones(free.sum()), diff_step=1e-5, ftol=1e-6, xtol=1e-8, max_nfev=30)
+    found = least_squares(
+        residuals,
+        np.ones(free.sum()),
+        bounds=tuple(1 + (np.array([low, high]) - guess)[:, free] / spreads[free]),
+        diff_step=1e-5,
+        ftol=1e-6,
+        xtol=1e-8,
+        max_nfev=30,
+    )
     return start_at(found.x)
 
 

@@ -178,6 +178,42 @@ class HiddenStates(Note):
 
 
 @dataclass(frozen=True)
+class HiddenScale(Note):
+    """Where a fit left a hidden state whose scale or zero trades off against the unknowns `partners`."""
+
+    name: str
+    partners: tuple[str, ...]
+    start: float
+    low: float
+    high: float
+
+    def __str__(self) -> str:
+        return (
+            f"Other units for {self.name}, perhaps of another sign or zero, would fit as well, "
+            f"with other values of {', '.join(self.partners)}. In those that the fit chose, it starts at "
+            f"{self.start:.3g} and lies between {self.low:.3g} and {self.high:.3g}."
+        )
+
+
+@dataclass(frozen=True)
+class BrokenBound(Note):
+    """A state leaves its stated range by this share of its size, whether or not the method `enforces` it."""
+
+    is_warning: ClassVar[bool] = True
+    name: str
+    excess: float
+    enforces: bool
+
+    def __str__(self) -> str:
+        cause = (
+            "The fit found no path within it; check the equations' signs, or retract the bound."
+            if self.enforces
+            else "Only method='trajectory' holds states to their bounds."
+        )
+        return f"{self.name} leaves its stated range by {100 * self.excess:.2g}% of its size. {cause}"
+
+
+@dataclass(frozen=True)
 class InputHold(Note):
     """How an input runs between its samples; recordings may differ."""
 

@@ -9,11 +9,13 @@ import numpy as np
 from .changes import changes_of
 from .convergence import diagnosed
 from .estimators.drift import drifts
+from .estimators.state_bounds import excesses, trimmed
 from .minima import Minimum
 from .noise.description import noise_notes
 from .noise.model import RESOLUTION, NoiseModel
 from .notes import (
     BlankRows,
+    BrokenBound,
     Change,
     HiddenStates,
     InputGaps,
@@ -114,6 +116,8 @@ class Fit:
             yield from noise_notes(self.fresh_noise_model, self.solution.residuals)
         yield from setup.conventions
         yield from (LawDrift(law, drift) for law, drift in self.conserved.items())
+        for name, excess in excesses(setup, self.paths).items():
+            yield from [BrokenBound(name, excess, self.method == "trajectory")] * (excess > 0)
         yield from dict.fromkeys(Remark(note) for recording in seen.recordings for note in recording.notes)
         if hidden := tuple(name for name, _ in setup.system.states if name not in seen.channels):
             yield HiddenStates(hidden)
@@ -136,7 +140,7 @@ def status_of(converged: bool, budget: Budget) -> str:
 
 def fit_at(problem: Problem, parameters: Parameters, misfit: float, status: str, budget: Budget) -> Fit:
     runs, paths = zip(*problem.trajectories(parameters), strict=True)
-    arguments = problem.arguments(parameters)
+    paths, arguments = trimmed(problem.setup, paths), problem.arguments(parameters)
     noise = {}
     if isinstance(problem, MotionProblem):
         channels, signals = problem.setup.channels, problem.setup.system.signals

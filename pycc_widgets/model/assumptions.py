@@ -36,6 +36,7 @@ class Assumptions:
 
     `stated_times` has the time of each start that names one; the others are at a run's first sample.
     `priors` are means and standard deviations. `angles` says of a signal or an input whether it is one.
+    `state_bounds` has the variables that stay within a range.
     """
 
     curves: Mapping[str, CurveRecord]
@@ -47,6 +48,7 @@ class Assumptions:
     priors: Mapping[str, tuple[float, float]] = field(default_factory=dict)
     noise: StatedNoise = field(default_factory=StatedNoise)
     stated_times: Mapping[str, float] = field(default_factory=dict)
+    state_bounds: Mapping[str, tuple[float, float]] = field(default_factory=dict)
 
     @property
     def start_times(self) -> dict[str, float | None]:
@@ -66,6 +68,10 @@ def scalar_names(system: System, hypotheses: Sequence[Hypothesis]) -> tuple[str,
 def subjects(hypothesis: Hypothesis, system: System, scalars: Sequence[str]) -> Sequence[str]:
     """The names that a hypothesis of this kind can be about."""
     match hypothesis:
+        case Bounds() if hypothesis.low < hypothesis.high:
+            return (*scalars, *system.variables)
+        case Property(word="positive"):
+            return (*system.curves, *system.variables)
         case Bounds() | Guess() | Prior():
             return scalars
         case Trait(aspect="plain"):
@@ -122,7 +128,16 @@ def reduce_hypotheses(system: System, hypotheses: Sequence[Hypothesis]) -> Assum
     _check_traits(traits)
     angles = {h.subject: bool(h.value) for h in traits if h.aspect == "angle"}
     return Assumptions(
-        curves, bounds, guesses, starts, frozenset(varying), angles, priors, stated_noise(traits), times
+        curves,
+        bounds,
+        guesses,
+        starts,
+        frozenset(varying),
+        angles,
+        priors,
+        stated_noise(traits),
+        times,
+        _state_bounds(system, hypotheses),
     )
 
 
@@ -230,6 +245,22 @@ def _range(hypotheses: Sequence[Hypothesis]) -> tuple[float, float]:
         if isinstance(other, VariesByRun | Prior) and lower.low == upper.high:
             raise _clash(*sorted((lower, other), key=hypotheses.index))
     return lower.low, upper.high
+
+
+def _state_bounds(system: System, hypotheses: Sequence[Hypothesis]) -> dict[str, tuple[float, float]]:
+    """The range of each variable that has one, in which any stated start must lie."""
+    stated: dict[str, list[Bounds]] = {}
+    for one in (h for h in hypotheses if h.subject in system.variables and isinstance(h, Bounds | Property)):
+        own = one if isinstance(one, Bounds) else Bounds(one.subject, 0.0, sentence=one.sentence)
+        for other in stated.setdefault(one.subject, []):
+            if max(own.low, other.low) >= min(own.high, other.high):
+                raise _clash(other, own)
+        stated[one.subject].append(own)
+    for start in (h for h in hypotheses if isinstance(h, PointValue | FirstValue)):
+        for own in stated.get(start.subject + "'" * start.order, ()):
+            if not own.low <= start.value <= own.high:
+                raise _clash(own, start)
+    return {key: _range(own) for key, own in stated.items()}
 
 
 def _starts(

@@ -229,7 +229,7 @@ def _bounds(text: str) -> Bounds:
     parts = [parse_expression(text, *edge) for edge in edges]
     named = [index for index, part in enumerate(parts) if isinstance(part, Name) and names(part)]
     if len(rising) > 1 or len(named) != 1 or len(parts) > 3 or (len(parts) == 3 and named != [1]):
-        reason = "Bound one scalar by numbers, as in 'm > 0' or '0.5 < k < 1'. For a curve: 'f1 is positive'."
+        reason = "Bound a scalar or state, as in 'm > 0' or '0.5 < k < 1'. For a curve: 'f1 is positive'."
         raise TextError(reason, text, (0, len(text)))
     limits = [-math.inf, math.inf]
     for index, edge in enumerate(edges):

@@ -2,7 +2,7 @@
 
 import math
 import os
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from copy import copy
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -22,6 +22,7 @@ from ..fitting import (
     Change,
     Fit,
     FitSettings,
+    HiddenScale,
     KnownAlongPath,
     Minimum,
     NoiseNote,
@@ -31,6 +32,7 @@ from ..fitting import (
 from ..model.expression import names
 from ..model.skeleton import parse_skeleton
 from ..verdicts import Verdict, assess
+from ..verdicts.checks.structural import ambiguities
 from ..verdicts.verdict import judged
 from .checks import Checks
 from .exports.formats import export, plot, still
@@ -218,7 +220,16 @@ class Trial:
             for moment in self.moments[-1:]
             if (share := moment.parts.get("equations", 0.0)) > _SLACK
         )
-        return (*self.fit.notes(), *slack, *bounded, *paths)
+        return (*self.fit.notes(), *self._hidden_scales(), *slack, *bounded, *paths)
+
+    def _hidden_scales(self) -> Iterator[HiddenScale]:
+        system, channels = self.request.system, self.fit.setup.channels
+        is_hidden = any(name not in channels for name, _ in system.states)
+        for found in ambiguities(system, self.request.assumed, channels) if is_hidden else ():
+            for name in found.states:
+                path = np.concatenate([run.path[:, system.signals.index(name)] for run in self.fit.by_run])
+                if len(path := path[np.isfinite(path)]):
+                    yield HiddenScale(name, found.names, *map(float, (path[0], path.min(), path.max())))
 
     @property
     def changes(self) -> tuple[Change, ...]:

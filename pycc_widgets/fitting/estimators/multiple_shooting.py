@@ -27,6 +27,7 @@ from ..solvers.perturbations import Basis, Grids
 from ..solvers.problem import MotionProblem, NormalEquations, Solution
 from ..solvers.space import ParameterSpace
 from .batches import Batch, Contribution, by_segment
+from .state_bounds import penalised
 
 # A segment's Jacobian is held whole, which bounds its length.
 LONGEST_SEGMENT = 8192
@@ -63,10 +64,11 @@ class ShootingProblem(MotionProblem):
 
     @cached_property
     def _signals(self) -> list[int]:
-        """What is integrated: the channels, the conserved quantities, and then every signal."""
+        """What is integrated: the channels, conserved quantities and bounded states, then every signal."""
         signals, laws = self.setup.system.signals, len(self.setup.system.conserved)
         measured = map(signals.index, self.setup.channels)
-        return [*measured, *range(len(signals), len(signals) + laws), *range(len(signals))]
+        bounded = map(signals.index, self.setup.assumed.state_bounds)
+        return [*measured, *range(len(signals), len(signals) + laws), *bounded, *range(len(signals))]
 
     @cached_property
     def _seen(self) -> WeakKeyDictionary[Parameters, tuple[list[np.ndarray], np.ndarray]]:
@@ -179,10 +181,13 @@ class ShootingProblem(MotionProblem):
             np.multiply(trace.jacobian[:, :channels], sample_weights[..., None], out=table[:, :channels, :-1])
             misses = (trace.values[:, :channels] - batch.measured) * sample_weights
             table[:, :channels, -1] = np.where(sample_weights > 0, misses, 0)
-            if used > channels:  # each conserved quantity against its value at the segment's start
+            if used > channels:
                 held = np.concatenate([trace.jacobian, trace.values[:, :used, None]], axis=2)[:, channels:]
-                held -= np.repeat(held[firsts], batch.lengths, axis=0)
-                table[:, channels:] = held * self.law_weights[:, None]
+                laws, states = np.split(held, [len(self.setup.system.conserved)], axis=1)
+                # Each conserved quantity is set against its value at the segment's start.
+                laws = (laws - np.repeat(laws[firsts], batch.lengths, axis=0)) * self.law_weights[:, None]
+                states = penalised(self.setup, states) * self.strictness / self.noise_share
+                table[:, channels:] = np.hstack([laws, states])
             self.whitening.apply(
                 table[:, :channels], sample_weights > 0, batch.index, batch.rows, batch.segment
             )

@@ -11,6 +11,7 @@ from ..prepare.setup import Setup
 from ..solvers.parameters import Parameters
 from ..solvers.problem import Problem
 from .multiple_shooting import LONGEST_SEGMENT, ShootingProblem
+from .state_bounds import admissible, ranges
 
 # The search for a model's form runs on about this many rows.
 SEARCH_ROWS = 6000
@@ -109,7 +110,7 @@ def seeded(
             np.isnan(pinned), interpolated(run, run.rows[cuts], paths_known, pinned.shape[1]), pinned
         )
         unknown = np.flatnonzero(np.isnan(nodes).any(axis=1))
-        nodes[0] = np.where(np.isnan(nodes[0]), hidden, nodes[0])
+        nodes[0] = np.where(np.isnan(nodes[0]), admissible(problem.setup, hidden), nodes[0])
         if unknown.any():
             integrator, sane = (
                 problem.integrator(parameters, run),
@@ -120,5 +121,5 @@ def seeded(
             trace = integrator.run(segment, start[None], range(len(start)), problem.allowance(run, segment))
             is_sane = trace.status == OK and np.all(np.abs(trace.values[-1]) < sane)
             nodes[at] = np.where(np.isnan(nodes[at]), trace.values[-1] if is_sane else start, nodes[at])
-        found.append(nodes)
+        found.append(np.clip(nodes, *ranges(problem.setup)))
     return replace(parameters, nodes=np.concatenate(found))

@@ -27,7 +27,12 @@ def with_flat_tails(parameters: Parameters, arguments: Mapping[str, np.ndarray])
     model = parameters.model
     for name, shape in model.named.items():
         record = shape.record
-        if record.grows and not record.is_plain and len(shape.span) == 1 and not record.period:
+        if (
+            record.grows
+            and not (record.is_plain or shape.is_logarithmic)
+            and len(shape.span) == 1
+            and not record.period
+        ):
             places = [*span_of(arguments[name])[0], *(value.point[0] for value in record.values)]
             places += (
                 [-place for place in places] if record.parity else [0.0] * (record.sign == "dissipative")

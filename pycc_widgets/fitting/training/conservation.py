@@ -1,10 +1,12 @@
-"""Making a fit keep its conservation laws."""
+"""Making a fit keep its conservation laws, and the bounds on its states."""
 
 from dataclasses import replace
 
 import numpy as np
 
 from ..estimators.drift import drifts
+from ..estimators.multiple_shooting import ShootingProblem
+from ..estimators.state_bounds import NEGLIGIBLE_EXCESS, excesses
 from ..runtime import Budget
 from ..selection.stepwise import finish, grow, prune, settle
 from ..solvers.problem import Solution, Steps, solution_at
@@ -33,16 +35,19 @@ def relax_conservation(solution: Solution) -> Solution:
 
 
 def enforce_conservation(solution: Solution, budget: Budget, random: np.random.Generator) -> Steps[Solution]:
-    """The fit with the laws weighted ever more, until their drift is negligible: a penalty method.
+    """The fit with the laws and bounds weighted ever more, until their drift is negligible: a penalty method.
 
     They start weighted like the data, because a strict law bars any term that needs a twin in another curve.
     """
-    for strictness in _STRICTNESS if solution.problem.setup.system.conserved else ():
-        problem = solution.problem
-        drift = max(
-            drifts(problem.setup, solution.parameters, problem.trajectories(solution.parameters)).values()
+    setup = solution.problem.setup
+    is_bounded = bool(setup.assumed.state_bounds) and isinstance(solution.problem, ShootingProblem)
+    for strictness in _STRICTNESS if setup.system.conserved or is_bounded else ():
+        problem, pairs = solution.problem, solution.problem.trajectories(solution.parameters)
+        drift = max(drifts(setup, solution.parameters, pairs).values(), default=0.0)
+        is_outside = (
+            is_bounded and max(excesses(setup, [path for _, path in pairs]).values()) > NEGLIGIBLE_EXCESS
         )
-        if budget.spent or drift < max(_NEGLIGIBLE * solution.misfit, 1e-7):
+        if budget.spent or not (is_outside or drift > max(_NEGLIGIBLE * solution.misfit, 1e-7)):
             break
         strict = solution_at(replace(problem, strictness=strictness), solution.parameters, solution.space)
         if strict is None:

@@ -19,12 +19,16 @@ _MOST_UNKNOWNS = 200
 
 @dataclass(frozen=True)
 class Ambiguity:
-    """`is_constant` marks a constant that moves between curves, which a convention settles harmlessly."""
+    """`is_constant` marks a constant that moves between curves, which a convention settles harmlessly.
+
+    `states` are the hidden ones whose scale or zero is involved.
+    """
 
     names: tuple[str, ...]
     words: str
     advice: str
     is_constant: bool = False
+    states: tuple[str, ...] = ()
 
 
 def ambiguities(system: System, assumed: Assumptions, seen: Collection[str]) -> list[Ambiguity]:
@@ -67,7 +71,9 @@ def _described(
         what = "scale" if "zero" not in kinds else "zero" if "unit" not in kinds else "scale and zero"
         words = f"Nothing measures {listed(hidden)}, so its {what} trades off against {listed(every)}."
         start = f"state a start, as in '{hidden[0]}(start) = 1'"
-        yield Ambiguity(every, words, f"{fix}, or {start}." if fix else f"Measure it, or {start}.")
+        yield Ambiguity(
+            every, words, f"{fix}, or {start}." if fix else f"Measure it, or {start}.", states=tuple(hidden)
+        )
     elif not curves:
         combined = determined(scalars, nulls, sizes)
         words = only(combined, every)

@@ -10,6 +10,7 @@ from ..verdict import Stopped, Verdict, chance, percent, unconverged
 from .effect_size import Departure, departure
 from .f_test import DOUBTFUL, FAILS, Evidence, enriched, f_test
 from .noise import of_noise, of_prior
+from .state_bounds import of_state_bounds
 from .treatment import of_treatment
 
 # If a departure of this share of the curve or scalar would have gone unseen, the data cannot tell.
@@ -30,6 +31,8 @@ def compared(free: Assessment, constrained: Assessment, stop: threading.Event) -
         return of_noise(free, constrained, stop)
     if constrained.fit.setup.assumed.priors.items() - free.fit.setup.assumed.priors.items():
         return of_prior(free, constrained, stop)
+    if constrained.fit.setup.assumed.state_bounds != free.fit.setup.assumed.state_bounds:
+        return of_state_bounds(free, constrained, stop)
     if constrained.fit.setup.assumed.varying > free.fit.setup.assumed.varying:
         return _of_variation(constrained, free, stop)
     found, change = _weighed(free, constrained, stop)

@@ -25,6 +25,7 @@ _SENTENCES = (
     ("m = 1.2 +- 0.1", "a prior: known to that standard deviation"),
     ("noise on x is proportional", "a sensor's noise; also F is noisy, x is disturbed, or noise is plain"),
     ("x(0) = 1", "a state at time 0; x(start) = 1 is at each run's first sample"),
+    ("0 < r < 1", "the range of a state; also N is positive"),
     ("c varies by run", "a scalar or curve that differs between runs"),
     ("S + I + R is conserved", "any expression of states and curves that stays constant"),
 )
