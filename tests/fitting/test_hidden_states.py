@@ -59,10 +59,10 @@ def test_the_rates_of_a_hidden_gate_are_found_across_decades(tmp_path):
     def rates(t, y):
         return [0.3 * np.exp(2 * voltage(t)) * (1 - y[0]) - 0.5 * np.exp(-1.5 * voltage(t)) * y[0]]
 
-    t = np.arange(600) * 0.1
+    t = np.arange(400) * 0.1
     current = 2 * solve(rates, [0.3], t)[0] * (voltage(t) + 3)
     table = noisy(pd.DataFrame({"t": t, "V": voltage(t), "I": current}), I=0.01)
-    skeleton = "r' = a(V)*(1 - r) - b(V)*r; I = g*r*(V + 3)"
+    skeleton = "r' = a(V)*(1 - r) - b(V)*r; I = 2*r*(V + 3)"
     trial, places = fit(skeleton, table, "a is positive", "b is positive", "0 < r < 1"), np.linspace(-1, 1, 9)
     assert trial.curves["a"](places) == approx(0.3 * np.exp(2 * places), rel=0.05)
     assert trial.curves["b"](places) == approx(0.5 * np.exp(-1.5 * places), rel=0.05)

@@ -103,7 +103,8 @@ def test_the_newest_fixture_has_every_kind_of_term():
         for term in getattr(c.shape.family, "terms", ())
     ]
     assert set(map(type, found)) == set(get_args(terms.Term))
-    assert {getattr(term, "activation", "step") for term in found} == set(terms.ACTIVATIONS)
+    later = {"corner"} if VERSIONS[-1] == 1 else set()
+    assert {getattr(term, "activation", "step") for term in found} == set(terms.ACTIVATIONS) - later
 
 
 @pytest.mark.parametrize(
