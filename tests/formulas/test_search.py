@@ -151,7 +151,9 @@ def test_the_same_seed_gives_the_same_list(study, candidates):
     ],
 )
 def test_every_candidate_obeys_a_hypothesis_that_the_data_do_not(hypothesis, holds):
-    study = measured(lambda x: 0.2 + np.sin(2.5 * x) + 0.3 * x**2, -1, 1, hypothesis, rows=120)
+    # With no outliers to leave out, the loss and the next trial's misfit are of the same samples.
+    stated = hypothesis, "noise on y is gaussian"
+    study = measured(lambda x: 0.2 + np.sin(2.5 * x) + 0.3 * x**2, -1, 1, *stated, rows=120)
     found = study.find_formulas("f", settings=SearchSettings(iterations=2, max_size=16))
     assert found and all(holds(candidate, np.linspace(-1, 1, 200)) for candidate in found)
     study.assume(found[0].hypothesis)
@@ -269,3 +271,15 @@ def test_a_candidate_refuses_what_its_curve_refuses(study, candidates, values):
     for function in (candidates[0], study.current.curves["f"]):
         with pytest.raises(pw.PyccError, match=r"f\(x\) takes"):
             function(*values)
+
+
+def test_proportional_noise_weighs_the_ranking_as_it_does_the_fit():
+    t = np.linspace(0, 14, 150)
+    growth = 10 / (1 + 999 * np.exp(-0.9 * t)) * np.random.default_rng(3).normal(1, 0.05, 150)
+    study = pw.Study("x' = f(x)", pd.DataFrame({"t": t, "x": growth}))
+    study.fit()
+    best = study.find_formulas("f")[0]
+    study.assume(best.hypothesis)
+    assert form(best) == "c*x - c*x^2"
+    for name, scalar in study.fit().scalars.items():
+        assert best.constants[name] == pytest.approx(scalar.value, abs=0.5 * scalar.stderr)

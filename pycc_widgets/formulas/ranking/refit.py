@@ -72,8 +72,10 @@ def continued(fit: Fit, solution: Solution) -> Fit:
 
 
 def names_in_use(fit: Fit, curve: str) -> set[str]:
-    """What a new constant of this curve must not be called. Those of its present formula are free."""
+    """What a new constant of this curve must not be called. Those of its present formula are free,
+    unless a value or a prior would pass to the new constant.
+    """
     setup = fit.setup
     taken = {name.name for name in names(*setup.system.expressions)} | set(setup.assumed.curves)
     taken.update(*(record.form.scalars for name, record in setup.assumed.curves.items() if name != curve))
-    return taken | set(setup.assumed.fixed)
+    return taken | {*setup.assumed.fixed, *setup.assumed.priors}

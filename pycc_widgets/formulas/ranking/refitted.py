@@ -93,11 +93,13 @@ class Findings:
 
     def _beside_fresh_curves(self, best: Finding, budget: Budget) -> Steps[None]:
         """A correction may also only suit terms that another free curve chose beside this one's noise."""
-        main, trial = main_terms(best.formula, self.pool.surrogate), self._trial
-        plain = self._found.get(Formula(tuple(t for t in best.formula.terms if t.shape in main)).shape, best)
+        terms, trial = {term.shape for term in best.formula.terms}, self._trial
+        near = (one for one in self.ranked if self.cost(one) <= self.cost(best) + HOPELESS)
+        nested = (one for one in near if {term.shape for term in one.formula.terms} <= terms)
+        plain = min(nested, key=lambda one: len(one.formula.terms), default=best)
         is_noise = 2 * self.count > trial.normal.count and trial.normal.count < _MOST_TO_REGROW
         are_free = any(shape.record.grows for shape in best.fit.solution.parameters.model.shapes)
-        if plain is best or not (is_noise and are_free) or self.cost(plain) > self.cost(best) + HOPELESS:
+        if plain is best or not (is_noise and are_free):
             return
         start = continued(self._fit, (yield from regrown(plain.fit.solution, budget)))
         for shape, known in list(self._found.items()):
