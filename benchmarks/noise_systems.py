@@ -71,6 +71,11 @@ class System:
     def skeleton_for(self, kind, *, is_free=False):
         return (self.free if is_free else self.skeleton) + "; total' = x" * (kind == "cumulative")
 
+    def places(self, kind, seed):
+        """50 even points between the 5th and 95th percentiles of x."""
+        x = _exact(self)[:, 0] if kind == "cumulative" else self.frame(kind, seed)["x"]
+        return np.linspace(*np.percentile(x, [5, 95]), 50)
+
     def frame(self, kind, seed):
         random, t = np.random.default_rng([seed, *(self.name + kind).encode()]), self.times
         exact, u, white = _exact(self), self.drive(t), random.normal(size=SAMPLES)
