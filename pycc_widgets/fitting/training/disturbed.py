@@ -60,12 +60,6 @@ def marginal_criterion(solution: Solution) -> float:
     return problem.weighting.noise_model.criterion + float(volume)
 
 
-def sharpness(solution: Solution) -> float:
-    """The geometric mean of how many times the data narrow the parameters' priors."""
-    logs = _log_precisions(solution)
-    return float(np.exp(logs.mean() / 2)) if len(logs) else 1.0
-
-
 def _log_precisions(solution: Solution) -> np.ndarray:
     basis = _basis(solution)
     return np.log1p(np.abs(np.linalg.eigvalsh(basis.T @ solution.normal.reduced()[0][:-1, :-1] @ basis)))

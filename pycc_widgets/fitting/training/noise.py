@@ -24,7 +24,6 @@ from .disturbed import (
     is_predictable,
     marginal_criterion,
     refitted_disturbed,
-    sharpness,
 )
 from .input_choices import choose_holds
 
@@ -36,10 +35,10 @@ _CLEAR_GAIN = 10.0
 _ALIKE = 0.2
 # A simulation that misses by this share of the signal tells nothing about the model.
 _USELESS = 0.5
-# Nor does one whose error bars are this many times those of one-step predictions.
-_FAR_SHARPER = 4.0
 # Two estimates of one model differ by less than this factor in the error of a free run.
 _FAR_WORSE = 2.0
+# A free run needs this many of the data's time scales for each parameter, or it bends to follow its errors.
+_SCALES_A_PARAMETER = 2.0
 
 Search = Callable[[Solution], Steps[Solution]]
 
@@ -117,10 +116,9 @@ def with_best_noise(
     if rival is not None and not budget.spent:
         start = segmented if segmented is not None and segmented.misfit < rival.misfit / 2 else rival
         if disturbed := (yield from _best_disturbed(start, rival, budget)):
-            # Process noise can absorb a wrong skeleton. It is kept then only if simulation says far less.
-            is_needed = stated.has_disturbances or rival.misfit > _USELESS
-            is_needed = is_needed or sharpness(disturbed) > _FAR_SHARPER * sharpness(rival)
             disturbed = yield from _searched_again(disturbed, budget, search)
+            # Process noise can absorb a wrong skeleton, whose innovations can be predicted.
+            is_needed = stated.has_disturbances or _says_little(rival)
             if (is_needed or not is_predictable(disturbed)) and not _replaces_hidden_state(disturbed, rival):
                 return disturbed
     if best is not None and (found.is_noise or stated.plain):
@@ -136,6 +134,14 @@ def with_best_noise(
     if is_stable and not found.is_exact:
         solution = yield from settle(with_prefilter_below(solution, 0.0), budget)
     return replace(solution, problem=replace(solution.problem, noise_model=found))
+
+
+def _says_little(solution: Solution) -> bool:
+    """Whether a free run is no test of the model: it misses grossly, or the record is too short for one."""
+    setup = solution.problem.setup
+    scales = sum(np.ptp(run.times) for run in setup.runs) / setup.time_scale
+    is_short = scales < _SCALES_A_PARAMETER * solution.parameter_count
+    return solution.misfit > _USELESS or (is_short and not solution.problem.weighting.noise_model.is_noise)
 
 
 def _replaces_hidden_state(disturbed: Solution, rival: Solution) -> bool:
