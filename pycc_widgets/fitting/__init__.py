@@ -22,6 +22,7 @@ from .notes import (
     Change,
     ChangeKind,
     Convention,
+    DisturbanceFound,
     Forecasts,
     HiddenScale,
     KnownAlongPath,
@@ -55,6 +56,7 @@ from .solvers.projection import null_basis
 from .solvers.space import ParameterSpace
 from .training.conservation import enforce_conservation, relax_conservation
 from .training.continuation import usual_cuts
+from .training.disturbed import is_predictable
 from .training.input_choices import CLEARLY_LESS
 from .training.multistart import tied_minima
 from .training.noise import calibrated, with_noise_afresh
@@ -80,6 +82,7 @@ __all__ = [
     "Constraints",
     "Convention",
     "Disturbance",
+    "DisturbanceFound",
     "Fit",
     "FitSettings",
     "Forecasts",
@@ -133,6 +136,7 @@ __all__ = [
     "grow",
     "in_parts",
     "input_samples",
+    "is_predictable",
     "levenberg_marquardt",
     "likelihood_of",
     "marginal_deviance",

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ...fitting import RESOLUTION
+from ...fitting import RESOLUTION, DisturbanceFound, is_predictable, noise_notes
 from ...model.system import System
 from ..assessment import NEVER, Assessment
 from ..reference import Reference
@@ -76,7 +76,7 @@ def _verdict(
                 f"{worst.words} when the model is simulated, {ratio:.2g} times what a trajectory fit leaves."
             )
             return Verdict("fail", reason, "Train with method='auto' and ordinary curves.")
-    slow = [channel for channel in channels if channel.is_systematic]
+    slow = [channel for channel in channels if channel.sensor.is_systematic]
     found, system = [] if is_exact else findings(reference), direct.setup.system
     assert direct.solution is not None
     if slow and found and (best := culprit(direct.solution, direct.arguments)):
@@ -98,6 +98,12 @@ def _verdict(
         return Verdict(
             "fail", reason, "Look for a hidden state, a delay, a drift or a force that was not recorded."
         )
+    if reference.noise.disturbances and is_predictable(solution):
+        reason = (
+            f"{worst.words}. It is structure, and no random disturbance: the states and the past of the "
+            "inputs predict it."
+        )
+        return Verdict("fail", reason, "Look for a hidden state, a delay or a term in two variables.")
     spare = solution.normal.count - solution.parameter_count
     if spare < _FEWEST_SPARE:
         reason = f"{worst.words}, but with {max(spare, 0)} sample(s) to spare, noise and misfit look alike."
@@ -105,16 +111,19 @@ def _verdict(
     if min(channel.scatter / channel.spread for channel in channels) > 0.9:
         reason = f"{worst.words}, so the model explains next to nothing."
         return Verdict("undecided", reason, "Check the columns, or give starting guesses such as 'k ~ 3'.")
-    kind = (
-        f"noise correlated over about {worst.sensor.correlation_length:.0f} samples"
-        if worst.sensor.correlation_length > 1.5
-        else "white noise"
-    )
-    return Verdict(
-        "pass",
-        f"{worst.words}. It looks like {kind}, and follows no variable.",
-        p=found[0].p if found else None,
-    )
+    reason = f"{worst.words}. {_explanation(assessment, reference, worst)}"
+    return Verdict("pass", reason, p=found[0].p if found else None)
+
+
+def _explanation(assessment: Assessment, reference: Reference, worst: ResidualSummary) -> str:
+    """What the residuals are, if they are no misfit: sensor noise alone, or disturbances too."""
+    if reference.noise.disturbances:
+        notes = noise_notes(reference.noise, assessment.residuals())
+        sizes = " ".join(str(note) for note in notes if isinstance(note, DisturbanceFound))
+        return f"It is sensor noise and random disturbances, and follows no variable. {sizes}"
+    length = worst.sensor.correlation_length
+    kind = f"correlated over about {length:.0f} samples" if length > 1.5 else "white"
+    return f"It is sensor noise only, {kind}, and follows no variable."
 
 
 def _missing(best: Finding, worst: ResidualSummary, system: System, evidence: str) -> Verdict:

@@ -18,8 +18,8 @@ class ResidualSummary:
     scatter: float
     spread: float
     sensor: SensorNoise
-    is_systematic: bool
     stated: tuple[float, float] | None
+    is_forecast: bool
 
     @property
     def noise(self) -> float:
@@ -33,7 +33,8 @@ class ResidualSummary:
     @property
     def words(self) -> str:
         share = percent(self.scatter / self.spread)
-        return f"The residual of {self.key} is {self.scatter:.3g}, {share} of its spread"
+        what = "one-step forecast error" if self.is_forecast else "residual"
+        return f"The {what} of {self.key} is {self.scatter:.3g}, {share} of its spread"
 
 
 def residual_summaries(assessment: Assessment) -> list[ResidualSummary]:
@@ -50,9 +51,6 @@ def residual_summaries(assessment: Assessment) -> list[ResidualSummary]:
             squares = (errors[:, at] * np.concatenate(residuals.weights)[:, at] / residuals.sigmas[at]) ** 2
             chance = chdtrc(np.isfinite(squares).sum(), np.nansum(squares))
             chi_square = float(np.nanmean(squares)), float(chance)
-        scatter, is_systematic = (
-            float(np.sqrt(np.nanmean(errors[:, at] ** 2))),
-            sensor.is_systematic,
-        )
-        found.append(ResidualSummary(sensor.signal, scatter, spread, sensor, is_systematic, chi_square))
+        scatter, is_forecast = float(np.sqrt(np.nanmean(errors[:, at] ** 2))), bool(noise.disturbances)
+        found.append(ResidualSummary(sensor.signal, scatter, spread, sensor, chi_square, is_forecast))
     return found

@@ -1,0 +1,67 @@
+"""Error bars and the fit check under each kind of noise, with none stated. The benchmark has more seeds."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from pytest import approx
+from scipy.linalg import expm, solve_continuous_lyapunov
+
+from benchmarks.noise_calibration import study_of
+from benchmarks.noise_systems import KINDS, TUNING
+from tests.systems import fit
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_errors_are_as_large_as_their_standard_errors_say(kind):
+    scores, outcomes = [], []
+    for seed, system in enumerate(2 * TUNING, 500):
+        trial = study_of(system, kind, seed).fit()
+        scalars = [(trial.scalars[name], truth) for name, truth in system.constants.items()]
+        scores += [(scalar.value - truth) / scalar.stderr for scalar, truth in scalars]
+        outcomes.append(trial.checks["fit"].outcome)
+    assert 0.5 < np.sqrt(np.mean(np.square(scores))) < 1.6
+    assert outcomes.count("pass") >= len(outcomes) - 1
+
+
+def test_a_brownian_particle_gives_its_trap_and_drag():
+    rates, random = np.array([[0, 1], [-9.0, -1.5]]), np.random.default_rng(3)
+    steady, move = solve_continuous_lyapunov(rates, -np.diag([0, 1.0])), expm(0.08 * rates)
+    path = [np.zeros(2)]
+    for kick in random.multivariate_normal([0, 0], steady - move @ steady @ move.T, 1999):
+        path.append(move @ path[-1] + kick)
+    x = np.array(path)[:, 0] + 0.005 * random.normal(size=2000)
+    trial = fit("x'' + c*x' + k*x = 0", pd.DataFrame({"t": 0.08 * np.arange(2000), "x": x}))
+    # The standard errors of a path that is seen without noise for a time T are √(2c/T) and √(2ck/T).
+    for name, truth, stderr in (("c", 1.5, (3 / 160) ** 0.5), ("k", 9.0, (27 / 160) ** 0.5)):
+        assert trial.scalars[name].value == approx(truth, abs=3 * stderr)
+        assert trial.scalars[name].stderr == approx(stderr, rel=0.3)
+    assert "x is disturbed" in trial.noise_model
+    assert trial.checks["fit"].outcome == "pass"
+    assert "random disturbances" in trial.checks["fit"].reason
+
+
+@pytest.fixture(scope="module")
+def double_well():
+    random, path = np.random.default_rng(4), [1.0]
+    for kick in 0.8 * 0.005**0.5 * random.normal(size=29_999):
+        path.append(path[-1] + 0.005 * (2 * path[-1] - 2 * path[-1] ** 3) + kick)
+    return pd.DataFrame({"t": 0.05 * np.arange(3000), "x": path[::10] + 0.02 * random.normal(size=3000)})
+
+
+def test_a_free_curve_finds_a_double_well_from_noise_alone(double_well):
+    trial, places = fit("x' = f(x)", double_well), np.linspace(-1.2, 1.2, 25)
+    truth, (low, high) = 2 * places - 2 * places**3, trial.curves["f"].band(places)
+    assert np.std(trial.curves["f"](places) - truth) < 0.3 * np.std(truth)
+    assert np.mean((low <= truth) & (truth <= high)) > 0.8
+    assert trial.checks["fit"].outcome == "pass"
+
+
+def test_a_random_force_does_not_hide_a_wrong_skeleton(double_well):
+    verdict = fit("x' = -k*x", double_well).checks["fit"]
+    assert (verdict.outcome, verdict.names) == ("fail", ("x",))
+
+
+def test_sensor_noise_alone_is_called_so():
+    trial = study_of(TUNING[1], "even", 0).fit()
+    assert trial.noise_model == ("noise on x is even",)
+    assert "sensor noise only" in trial.checks["fit"].reason
