@@ -91,7 +91,7 @@ class Checks(Mapping[str, Verdict]):
         """Of a fit that did not converge. Its residuals are facts, but its error bars are not."""
         request = self._request
         if name == "identifiability" and (
-            found := wherever_it_ends(self._assessment, request.system, request.assumed)
+            found := wherever_it_ends(self._assessment, request.system, request.assumed, stop)
         ):
             return found
         verdict = unconverged()

@@ -86,3 +86,16 @@ def test_a_hypothesis_beside_a_refuted_one_is_undecided(forced):
     assert (beside.outcome, beside.names) == ("undecided", ("b",)) and "Retract 'b = 0.1'" in beside.advice
     study.assume(truth)
     assert study.test("b = 0.1").outcome == "fail"
+
+
+def test_invariance_does_not_call_a_wide_difference_agreement(forced):
+    verdict = fit("x'' + c*x' + k*x + b*x^3 + q*x^2 = F", forced).checks["invariance"]
+    assert verdict.outcome == "pass" and verdict.effect < 0.25 and "too little about q" in verdict.reason
+
+
+def test_the_heaters_constants_trade_off_along_no_product(real_data):
+    data = pd.read_csv(real_data / "tclab" / "tclab_sine_test_5min_period.csv").rename(columns={"Time": "t"})
+    skeleton = "CH*TH' = Ua*(22.2 - TH) + Ub*(T1 - TH) + 0.032*Q1; CS*T1' = Ub*(TH - T1)"
+    verdict = fit(skeleton, data, "TH(0) = 22.2", "T1(0) = 22.2").checks["identifiability"]
+    assert (verdict.outcome, set(verdict.names)) == ("fail", {"CH", "CS", "Ub"})
+    assert "only" not in verdict.reason

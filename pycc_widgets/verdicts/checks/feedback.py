@@ -4,6 +4,7 @@ The equations and the controller then both tie the input to the signals, and a f
 the two. A dither, or a set point that moves, is what tells them apart.
 """
 
+import threading
 from collections.abc import Iterator, Sequence
 
 import numpy as np
@@ -28,7 +29,7 @@ _NO_BETTER = 0.6
 _CLEAR = 4.0
 
 
-def feedback_loops(assessment: Assessment) -> Iterator[Ambiguity]:
+def feedback_loops(assessment: Assessment, stop: threading.Event) -> Iterator[Ambiguity]:
     """One for each input that follows the signals, by the same law in every run."""
     setup = assessment.fit.setup
     system = setup.system
@@ -37,7 +38,7 @@ def feedback_loops(assessment: Assessment) -> Iterator[Ambiguity]:
         # By the equations, these respond to it at once.
         prompt = {key for key, node in system.outputs if keys & {one.key for one in names(node)}}
         lagging = [place for place, key in enumerate(setup.channels) if key not in {*prompt, *system.highest}]
-        if lagging and (place := _followed(assessment.residuals(), at, lagging)) is not None:
+        if lagging and (place := _followed(assessment.residuals(stop), at, lagging)) is not None:
             key = setup.channels[place]
             words = (
                 f"{name} merely follows {key}, as under feedback, so the data cannot tell how {key} responds "

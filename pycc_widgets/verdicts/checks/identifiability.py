@@ -45,7 +45,7 @@ def identifiability(
     loose |= {name for one in known if not one.is_constant for name in one.names if has_free_scale}
     certain = [one for one in known if not one.is_constant and loose & set(one.names)]
     explained = {name for one in certain for name in one.names}
-    if loops := list(feedback_loops(assessment)):
+    if loops := list(feedback_loops(assessment, stop)):
         certain += loops
     elif rest := [one for one in open_ones if not set(one.moves) <= explained]:
         certain.append(_from_data(assessment, posterior, rest, stop))
@@ -88,7 +88,9 @@ def _share(posterior: Posterior, name: str, move: np.ndarray) -> float:
     return rms(move) * functionals.size(name) / max(rms(functionals.scalar(name)[0]), 1e-300)
 
 
-def wherever_it_ends(assessment: Assessment, system: System, assumed: Assumptions) -> Verdict | None:
+def wherever_it_ends(
+    assessment: Assessment, system: System, assumed: Assumptions, stop: threading.Event
+) -> Verdict | None:
     """The failure that the skeleton or the data show, whatever the weights are."""
     setup = assessment.fit.setup
     # Cubics stand in for free curves, and bounds may settle those, so only scalars are certain.
@@ -97,7 +99,7 @@ def wherever_it_ends(assessment: Assessment, system: System, assumed: Assumption
         for one in ambiguities(system, assumed, setup.channels)
         if not set(one.names) & set(assumed.curves)
     ]
-    if not (certain := certain + list(feedback_loops(assessment))):
+    if not (certain := certain + list(feedback_loops(assessment, stop))):
         return None
     words, advice = (
         " ".join(parts) for parts in zip(*((one.words, one.advice) for one in certain), strict=True)

@@ -18,6 +18,10 @@ from ..uncertainty.simulation import Course, weight_errors
 _FEWEST_SAMPLES = 20
 # Another run's noise and disturbances may well be this many times those of training.
 _ROUGHER = 1.5
+# The filter is then a little mistuned, and the innovations' own past may explain this share of them.
+_MISTUNED = 0.05
+# That past is summed over so many samples.
+_MEMORIES = (1, 5, 25)
 
 
 @dataclass(frozen=True)
@@ -57,34 +61,44 @@ def surprise_of(
     count, variance = len(innovations), float(np.mean(innovations**2))
     freedom = min(errors.freedom, count)
 
-    def chance(regressors: np.ndarray, freedom: float) -> float:
+    def explained(regressors: np.ndarray) -> np.ndarray:
+        """The sum of squares that they explain, and their rank."""
         scaled = regressors / (np.linalg.norm(regressors, axis=0) + 1e-300)
         factors, _, rank, _ = np.linalg.lstsq(scaled, innovations, rcond=1e-6)
-        explained = float(np.sum((scaled @ factors) ** 2))
-        left = max((count * variance - explained) / max(count - rank, 1), 1.0)
-        return float(fdtrc(rank, freedom, explained / rank / left)) if 0 < rank < count / 2 else 1.0
+        return np.array([np.sum((scaled @ factors) ** 2), rank])
+
+    def chance(squares: float, rank: float, freedom: float) -> float:
+        left = max((count * variance - squares) / max(count - rank, 1), 1.0)
+        return float(fdtrc(rank, freedom, max(squares, 0) / rank / left)) if 0 < rank < count / 2 else 1.0
 
     noisy = {one.names[0] for one in assessment.reference().noise.disturbances if one.kind == "input"}
+    squares, rank = explained(directions)
     tests = [
-        Surprise("weights", chance(directions, freedom), variance**0.5),
+        Surprise("weights", chance(squares, rank, freedom), variance**0.5),
         Surprise("large", float(fdtrc(count, freedom, variance / _ROUGHER**2)), variance**0.5),
     ]
-    for at in np.flatnonzero(is_used.any(axis=0)):
-        table = _past(fit.setup, run, found, int(at), noisy)
-        is_own = np.nonzero(is_used)[1] == at
-        regressors = standardised(table[np.nonzero(is_used)[0]] * is_own[:, None])
-        tests.append(Surprise("predictable", chance(regressors, count), variance**0.5))
+    (rows, owners), known = np.nonzero(is_used), _known(fit.setup, run, found, noisy)
+    for at in np.unique(owners):
+        own, is_own = np.nan_to_num(found.innovations[:, at]), (owners == at)[:, None]
+        past = np.column_stack([lfilter([0, 1], [1, -np.exp(-1 / memory)], own) for memory in _MEMORIES])
+        past = standardised(past[rows] * is_own)
+        echoes, lags = explained(past)
+        squares, rank = explained(np.hstack([past, standardised(known[rows] * is_own)]))
+        chances = (
+            chance(squares - echoes, rank - lags, count),
+            chance(echoes - _MISTUNED * np.sum(innovations[is_own[:, 0]] ** 2), lags, count),
+        )
+        tests += [Surprise("predictable", p, variance**0.5) for p in chances]
     least = min(tests, key=lambda test: test.p)
     return Surprise(least.kind, min(least.p * len(tests), 1.0), least.size)
 
 
-def _past(setup: Setup, run: Run, found: OneStep, channel: int, noisy: set[str]) -> np.ndarray:
-    """(rows, any): what was known before each sample. Powers of the states, inputs and past innovations."""
+def _known(setup: Setup, run: Run, found: OneStep, noisy: set[str]) -> np.ndarray:
+    """(rows, any): powers of the predicted states, and the exact inputs as they were a sample before."""
     states = np.tanh((found.states - np.mean(found.states, axis=0)) / (3 * setup.state_spreads))
     columns, times = [np.ones(len(states)), *states.T, *states.T**2, *states.T**3], run.times[: len(states)]
-    earlier = np.append(times[0], times[:-1])
     inputs = zip(setup.system.inputs, run.experiment.inputs, strict=True)
-    columns += [signal(earlier) for entry, signal in inputs if entry.name not in noisy]
-    own = np.nan_to_num(found.innovations[:, channel])
-    columns += [lfilter([0, 1], [1, -np.exp(-1 / memory)], own) for memory in (1, 5, 25)]
+    columns += [
+        signal(np.append(times[0], times[:-1])) for entry, signal in inputs if entry.name not in noisy
+    ]
     return np.nan_to_num(np.column_stack(columns))
