@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.signal import lfilter
 
 import pycc_widgets as pw
 from pycc_widgets.dashboard.plots import pens
@@ -105,3 +106,12 @@ def test_a_loose_rate_shows_its_range_its_profile_and_what_is_derived(drive):
     study.assume("k = 5")
     user.click("Train")
     assert "rise in deviance" not in user.figures and "k*a" in user.text
+
+
+def test_a_disturbed_simulation_shows_the_spread_of_its_paths(drive):
+    x = lfilter([1], [1, -0.9], np.random.default_rng(0).normal(size=500))
+    user = drive(pw.Study("x' = -k*x", pd.DataFrame({"t": np.arange(500) * 0.1, "x": x})))
+    user.click("Train", "Simulate")
+    ((_, edges),) = user.traces("x", pens.BAND)
+    assert "95% of paths" in user.text
+    assert (edges.min(), edges.max()) == pytest.approx((-2 * x.std(), 2 * x.std()), rel=0.3)
