@@ -7,7 +7,7 @@ import numpy as np
 
 from .estimators.free_run import free_run_error, growth, join_gap, output_error
 from .estimators.multiple_shooting import ShootingProblem
-from .noise.model import INTERPOLATION
+from .noise.model import INTERPOLATION, RESOLUTION
 from .notes import Note, RanOff, SegmentForecasts, UnjoinedSegments, WorseThanConstant
 from .runtime import Budget, run_to_end
 from .solvers.levenberg_marquardt import levenberg_marquardt
@@ -22,8 +22,8 @@ _SAME_PATH = 1.5
 _SENSITIVE = 10.0
 # Two unrelated paths on one attractor differ by √2 spreads; a run that strays further has left it.
 _ON_ATTRACTOR = 2.5
-# A jump of this share of a state's spread is no join, however poor the fit is.
-_WIDEST_GAP = 0.2
+# Segments join if they jump by less than this share of the misfit; in chaos, of a state's spread.
+_TIGHT, _WIDEST_GAP = 0.1, 0.2
 # Only an unknown that is so many times its likely size is suspected; it is then tried so much further out.
 _FAR, _FURTHER = 30.0, 10.0
 _MOST_SUSPECTS = 3
@@ -46,12 +46,13 @@ def diagnosed(solution: Solution, budget: Budget) -> tuple[Note, ...]:
 
 
 def _of_segments(solution: Solution, error: float) -> Iterator[Note]:
-    """Segments may stand apart from a free run if they join to within the misfit, or if it is chaotic."""
+    """Segments may stand apart from a free run only if they join, as a true model's do."""
     runs, segments = solution.problem.runs, len(solution.parameters.nodes)
     if segments == len(runs) or (free := free_run_error(solution)) < _SAME_PATH * error + INTERPOLATION:
         return
     gap, is_sensitive = join_gap(solution), growth(solution) > _SENSITIVE
-    if gap < _WIDEST_GAP and (gap < error + INTERPOLATION or (is_sensitive and free < _ON_ATTRACTOR)):
+    is_chaotic = is_sensitive and free < _ON_ATTRACTOR
+    if gap < (_WIDEST_GAP if is_chaotic else _TIGHT * error + RESOLUTION):
         yield SegmentForecasts(float(sum(np.ptp(run.times) for run in runs) / segments), is_sensitive)
     else:
         yield UnjoinedSegments(gap, free)

@@ -109,9 +109,9 @@ class Fit:
         is_false = any(note.is_warning for note in self.diagnosis)
         if self.status != "converged" and not (is_false and self.solution and self.solution.converged):
             yield Unfinished(was_stopped=self.status == "stopped")
-        yield from self.diagnosis
         if self.misfit > _POOR and not is_false:
             yield PoorFit(self.misfit)
+        yield from self.diagnosis
         if self.solution and self.fresh_noise_model:
             yield from noise_notes(self.fresh_noise_model, self.solution.residuals)
         yield from setup.conventions

@@ -88,6 +88,8 @@ class EquationErrorProblem(Problem):
                             sizes[at], np.nan_to_num(np.std(values) if len(values) else 0, posinf=0)
                         )
         sizes[sizes == 0] = 1.0
+        if not setup.system.states:  # the misfit is then a share of the signal, whatever the start was
+            sizes = setup.channel_spreads
         return replace(problem, spread=sizes, noise=sizes, most_rows=most_rows)
 
     @property

@@ -14,6 +14,9 @@ from .model import INTERPOLATION, RESOLUTION, NoiseModel, SensorNoise
 from .sensors import Channel, SensorFit, infer_sensor_noise
 from .whitening import Whitening
 
+# A smaller share of samples without error barely shrinks the noise, and keeping them keeps trials comparable.
+_FEW_COPIES = 0.05
+
 
 @dataclass(frozen=True, eq=False)
 class Weighting:
@@ -88,8 +91,18 @@ class Residuals:
         pairs = zip(self.runs, self.predictions, strict=True)
         return [np.where(run.sample_weights > 0, run.measured - own, np.nan) for run, own in pairs]
 
+    @cached_property
+    def _copies(self) -> np.ndarray:
+        """Marks in a series the samples that only repeat a stated start, if they would hide the noise."""
+        starts = [self.setup.assumed.starts.get(key, np.nan) for key in self.setup.channels]
+        measured = self.series([run.measured for run in self.runs])
+        is_start = self.series([run.rows == run.start_row for run in self.runs]) == 1
+        is_copy = is_start[:, None] & (measured == starts)
+        return is_copy & (is_copy.sum(axis=0) > _FEW_COPIES * np.isfinite(measured).sum(axis=0))
+
     def channels(self, stated: StatedNoise, *, is_graded: bool = True) -> list[Channel]:
         predicted, weights = self.series(self.predictions), np.nan_to_num(self.series(self.weights))
+        weights[self._copies] = 0.0
         errors = np.where(weights > 0, predicted - self.series([run.measured for run in self.runs]), np.nan)
         recordings = self.series([np.full(len(run.rows), run.recording) for run in self.runs])
         segments, counts = np.cumsum(np.isnan(recordings)), np.isfinite(errors).sum(axis=0)
