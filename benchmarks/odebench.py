@@ -1,7 +1,8 @@
 """ODEBench's true forms with unknown constants: python -m benchmarks.odebench FOLDER [seed] [system ...]
 
 Each system is seen once, from its first start, with 5% proportional noise, and fitted with the default
-settings and no guesses. It is fitted again with every state, every constant and time in a random unit.
+settings and no guesses. It is fitted again with every state, every constant and time in a random unit, and
+with true hints, which must do no harm.
 """
 
 import json
@@ -20,6 +21,12 @@ from benchmarks.scoring import row, warm_up
 NOISE, SECONDS, DECADES = 0.05, 30, 6
 # A fit reaches the noise if it converges, and misses each state's samples by under this times the noise.
 MARGIN = 1.1
+CASES = {
+    "As published": (0,),
+    "In random units": (DECADES,),
+    "With the truth as guesses": (0, "{name} ~ {value}"),
+    "With the true signs as bounds": (0, "{name} {side} 0"),
+}
 _FUNCTIONS = {name: getattr(np, name) for name in ("sin", "cos", "tan", "exp", "log", "abs")}
 
 
@@ -54,8 +61,8 @@ def skeleton(system, units):
     return "; ".join(equations)
 
 
-def attempt(system, seed, decades):
-    """Whether the fit reached the noise, its CPU time, and its outcome in words."""
+def attempt(system, seed, decades, hint=""):
+    """Whether the fit reached the noise, its CPU time, and its outcome. `hint` is said of each constant."""
     random = np.random.default_rng([seed, system["id"]])
     times, truth = solved(system)
     seen = truth * (1 + NOISE * random.standard_normal(truth.shape))
@@ -65,7 +72,11 @@ def attempt(system, seed, decades):
     table = pd.DataFrame({name: units[name] * v for name, v in zip(names, (times, *seen), strict=False)})
     start = time.process_time()
     try:
-        trial = pw.Study(skeleton(system, units), table).fit(seconds=SECONDS)
+        study = pw.Study(skeleton(system, units), table)
+        for at, value in enumerate(system["consts"] if hint else ()):
+            if f"c_{at}" in " ".join(system["rhs"]):
+                study.assume(hint.format(name=f"c{at}", value=value, side=">" if value > 0 else "<"))
+        trial = study.fit(seconds=SECONDS)
     except pw.PyccError as error:
         return False, time.process_time() - start, str(error)
     misses = (trial.states[0][states] - table[states]).to_numpy().T / [[units[name]] for name in states]
@@ -82,11 +93,11 @@ def main(folder, seed=0, *chosen):
     systems = [one for one in json.loads(path.read_text("utf-8")) if one["consts"]]
     systems = [one for one in systems if not chosen or str(one["id"]) in chosen]
     warm_up()
-    row("Units", "Odd-numbered", "Even-numbered", "Median CPU time (s)", "Longest (s)")
-    for label, decades in (("As published", 0), ("Random", DECADES)):
+    row("Case", "Odd-numbered", "Even-numbered", "Median CPU time (s)", "Longest (s)")
+    for label, case in CASES.items():
         reached, seconds = {}, []
         for system in systems:
-            reached[system["id"]], taken, outcome = attempt(system, int(seed), decades)
+            reached[system["id"]], taken, outcome = attempt(system, int(seed), *case)
             seconds.append(taken)
             if not reached[system["id"]]:
                 print(f"  {system['id']}: {outcome} ({taken:.1f} s)", flush=True)

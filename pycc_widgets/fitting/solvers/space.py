@@ -53,9 +53,10 @@ class ParameterSpace:
         self.low, self.high, self.scale = (self._spread(values) for values in (*limits, scale))
         self.movable = self._spread(~np.isin(np.arange(model.size), list(frozen))).astype(bool)
         roles, curves = setup.roles, [False] * (model.size - count)
-        self._divides, self._is_scale = (
+        others = set(model.scalars) - roles.exponents - roles.angles
+        self._divides, self._is_exponent, self._is_scale = (
             self._spread(np.array([name in chosen for name in model.scalars] + curves)).astype(bool)
-            for chosen in (roles.divisors, set(model.scalars) - roles.exponents - roles.angles)
+            for chosen in (roles.divisors, roles.exponents - roles.divisors, others)
         )
         self.conditions = Constraints(model, self.index, self.size)
         self.priors = [
@@ -99,14 +100,19 @@ class ParameterSpace:
         return scales
 
     def room(self, vector: np.ndarray) -> np.ndarray:
-        """The longest steps down and then up that stay within the bounds, (2, size)."""
+        """The longest steps down and then up that stay within the bounds, (2, size).
+
+        An exponent moves by at most its likely size or half its value: further off, its slope says nothing.
+        """
         room = np.array([vector - self.low, self.high - vector])
         at = self._reciprocal(vector) & ((self.low >= 0) | (self.high <= 0))
         if at.any():
             v, farthest = vector[at], np.maximum(_FARTHEST * self.scale[at], np.abs(vector[at]))
             with np.errstate(divide="ignore"):
                 room[:, at] = np.abs(v - v**2 / np.clip([self.low[at], self.high[at]], -farthest, farthest))
-        return room
+        return np.minimum(
+            room, np.where(self._is_exponent, np.maximum(self.scale, np.abs(vector) / 2), np.inf)
+        )
 
     def moved(self, vector: np.ndarray, step: np.ndarray, *, is_geometric: bool = False) -> np.ndarray:
         """The vector after a step."""
