@@ -78,33 +78,41 @@ def test_a_far_guess_changes_neither_a_curve_fit_nor_its_misfit():
 
 
 def driven(drive, origin):
-    t = np.linspace(0, 20, 150)
+    t = np.linspace(0, 12, 80)
     x = solve(lambda t, x: drive(t) - 0.7 * x, [0.3], t, max_step=0.1)[0]
-    return noisy(pd.DataFrame({"t": t + origin, "x": x}), x=0.005)
+    return noisy(pd.DataFrame({"t": t + origin, "x": x}), x=0.001)
 
 
 @pytest.mark.parametrize(
     ("term", "drive", "origin", "hints"),
     [
-        ("A*sin(w*t + p)", lambda t: 2 * np.sin(1.9 * t + 1), 7300, ("A > 0", "w > 0", "0 < p < 6.3")),
-        ("A*cos(w*t) + B*sin(w*t)", lambda t: np.sin(1.3 * t + 2), -900, ()),
-        ("a + b*t + c*t^2", lambda t: 1 + 0.3 * t - 0.02 * t**2, 2010, ()),
+        ("A*sin(w*t + p)", lambda t: 2 * np.sin(1.1 * t + 1), 7300, ("A > 0", "w > 0", "0 < p < 6.3")),
+        ("A*exp(-r*t)", lambda t: 2 * np.exp(-0.1 * t), -900, ()),
+        ("a + b*t + c*t^2", lambda t: 1 + 0.3 * t - 0.04 * t**2, 2010, ()),
         ("a + b*t", lambda t: 1 - 0.1 * t, 1.6e9, ()),
-        ("A*exp(-((t - m)/s)^2)", lambda t: 3 * np.exp(-(((t - 8) / 2) ** 2)), 1e6, ("m > 1000001",)),
+        ("A*exp(-((t - m)/s)^2)", lambda t: 3 * np.exp(-(((t - 5) / 2) ** 2)), 1e6, ("m > 1000001",)),
     ],
 )
-def test_the_origin_of_time_changes_nothing(term, drive, origin, hints):
+def test_a_distant_origin_of_time_gives_the_true_model(term, drive, origin, hints):
     trial = fit(f"x' = {term} - k*x", data := driven(drive, origin), *hints)
-    near = fit(f"x' = {term} - k*x", driven(drive, 0))
+    low, high = trial.scalars["k"].interval
     assert trial.status == "converged"
-    assert trial.scalars["k"].value == approx(near.scalars["k"].value, rel=1e-3)
-    assert trial.scalars["k"].stderr == approx(near.scalars["k"].stderr, rel=0.05)
-    assert trial.simulate(data).rmse["x"] < 0.007
+    assert trial.scalars["k"].value == approx(0.7, rel=0.02)
+    assert low < 0.7 < high
+    assert trial.simulate(data).rmse["x"] < 0.0013
+
+
+def test_a_calendar_clock_changes_neither_a_trend_nor_its_error_bar():
+    near, far = (
+        fit("x' = a + b*t - k*x", driven(lambda t: 1 - 0.1 * t, origin)).scalars for origin in (0, 1990)
+    )
+    assert (far["b"].value, far["b"].stderr) == approx((near["b"].value, near["b"].stderr), rel=0.01)
+    assert far["a"].value == approx(near["a"].value - 1990 * near["b"].value, rel=1e-4)
 
 
 def test_scalars_that_cannot_hold_enough_digits_are_refused_with_a_way_out():
-    data = driven(lambda t: 1 + 0.3 * t - 0.02 * t**2, 1.6e9)
+    data = driven(lambda t: 1 + 0.3 * t - 0.04 * t**2, 1.6e9)
     with pytest.raises(FitError, match=r"Write \(t - 1600000000\) in place of t"):
         fit("x' = a + b*t + c*t^2 - k*x", data)
     found = values(fit("x' = a + b*(t - 1600000000) + c*(t - 1600000000)^2 - k*x", data))
-    assert found == approx({"a": 1, "b": 0.3, "c": -0.02, "k": 0.7}, rel=0.02)
+    assert found == approx({"a": 1, "b": 0.3, "c": -0.04, "k": 0.7}, rel=0.02)

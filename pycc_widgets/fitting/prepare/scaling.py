@@ -18,6 +18,8 @@ from ...model.expression import (
     Node,
     Number,
     calls,
+    children,
+    names,
     substitute,
     summands,
 )
@@ -77,6 +79,13 @@ class _Balance:
         largest = np.abs(values := values[np.isfinite(values)]).max(initial=0.0)
         return largest * np.sqrt(np.mean((values / largest) ** 2)) if largest else np.nan
 
+    def terms(self, node: Node) -> list[Node]:
+        """Those of a sum. A known one less its offset, as T - 273.15 is, counts as one."""
+        is_sum = isinstance(node, Negative) or (isinstance(node, Binary) and node.operator in "+-")
+        if not is_sum or (len(names(node)) == 1 and np.isfinite(self.evaluated(node))):
+            return [node]
+        return [term for child in children(node) for term in self.terms(child)]
+
     def size(self, node: Node) -> np.ndarray | None:
         if isinstance(node, Name) and (node.key in self.known or node.key in self.unknown):
             return self.named(node.key)
@@ -86,7 +95,7 @@ class _Balance:
             case Number() | Name():
                 return None
             case Negative() | Binary("+" | "-"):
-                return self.equate([self.size(term) for _, term in summands(node)])
+                return self.equate([self.size(term) for term in self.terms(node)])
             case Binary("^", base, exponent):
                 inner = self.size(base)
                 self.equate([self.size(exponent), self.constant(1.0)], 10.0)

@@ -45,6 +45,11 @@ class TimeShift:
     moved: frozenset[str]
     instants: frozenset[str]
 
+    @property
+    def distance(self) -> float:
+        """From zero to the origin, in lengths of the record."""
+        return abs(self.origin) / (float(np.ptp(self.setup.series["t"])) or self.setup.time_scale)
+
     def local_setup(self) -> Setup:
         """With time counted from the origin. What was said of a moved scalar is kept if it is an instant."""
         assumed, clock = self.setup.assumed, Binary("-", TIME, Number(self.origin))

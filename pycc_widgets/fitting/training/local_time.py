@@ -18,6 +18,8 @@ from ..solvers.space import ParameterSpace
 
 # The same model has the same misfit, to within this factor.
 _ROUNDING = 1.01
+# A scalar that is carried to a distant zero varies more, so its size grows by this much a length of record.
+_LEVERAGE = 0.1
 
 
 def in_local_time(
@@ -59,7 +61,8 @@ def _problem_as_written(shift: TimeShift, local: Problem, parameters: Parameters
     """It keeps the sizes that were found on the local clock, as far as they still apply."""
     scalars, sizes = parameters.model.scalars, dict(local.setup.sizes)
     for name in shift.moved - shift.instants:
-        sizes[name] = max(sizes[name], float(np.abs(parameters.weights[:, scalars.index(name)]).max()))
+        value = float(np.abs(parameters.weights[:, scalars.index(name)]).max())
+        sizes[name] = max(sizes[name], value, _LEVERAGE * shift.distance * sizes[name])
     setup = replace(local.setup, system=shift.setup.system, assumed=shift.setup.assumed, sizes=sizes)
     problem = replace(local, setup=setup)
     return problem.with_system(setup.system) if isinstance(problem, EquationErrorProblem) else problem
