@@ -58,6 +58,7 @@ from .training.conservation import enforce_conservation, relax_conservation
 from .training.continuation import usual_cuts
 from .training.disturbed import is_predictable
 from .training.input_choices import CLEARLY_LESS
+from .training.local_time import locally_linearised
 from .training.multistart import tied_minima
 from .training.noise import calibrated, with_noise_afresh
 from .training.refit import continued_to_measurements, in_parts, transferred, with_formula, without_layers
@@ -139,6 +140,7 @@ __all__ = [
     "is_predictable",
     "levenberg_marquardt",
     "likelihood_of",
+    "locally_linearised",
     "marginal_deviance",
     "measurements",
     "noise_notes",

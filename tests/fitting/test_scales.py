@@ -102,12 +102,12 @@ def test_a_distant_origin_of_time_gives_the_true_model(term, drive, origin, hint
     assert trial.simulate(data).rmse["x"] < 0.0013
 
 
-def test_a_calendar_clock_changes_neither_a_trend_nor_its_error_bar():
-    near, far = (
-        fit("x' = a + b*t - k*x", driven(lambda t: 1 - 0.1 * t, origin)).scalars for origin in (0, 1990)
-    )
+@pytest.mark.parametrize("origin", [1990, 1.6e9])
+def test_a_calendar_clock_changes_neither_a_trend_nor_its_error_bar(origin):
+    near, far = (fit("x' = a + b*t - k*x", driven(lambda t: 1 - 0.1 * t, at)).scalars for at in (0, origin))
+    assert far["k"].interval == approx(near["k"].interval, rel=2e-4)
     assert (far["b"].value, far["b"].stderr) == approx((near["b"].value, near["b"].stderr), rel=0.01)
-    assert far["a"].value == approx(near["a"].value - 1990 * near["b"].value, rel=1e-4)
+    assert far["a"].value == approx(near["a"].value - origin * near["b"].value, rel=1e-4)
 
 
 def test_scalars_that_cannot_hold_enough_digits_are_refused_with_a_way_out():

@@ -34,6 +34,8 @@ _PROBE = 0.37
 # The difference over so long a step is the slope in a linear scalar, however small that is beside the rest.
 _LONG_STEP = 1e120
 _NEWTON_STEPS = 3
+# The relative step of central differences.
+_NUDGE = 1e-5
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,17 +68,45 @@ class TimeShift:
 
     def as_written(self, local: Mapping[str, float]) -> dict[str, float]:
         """The scalars on the data's clock. A phase is the one nearest to its guess, its bounds or zero."""
-        setup, assumed = self.setup, self.setup.assumed
-        start = dict(local)
+        assumed, start = self.setup.assumed, dict(local)
         for name in self.moved:
             low, high = assumed.bounds[name]
             usual = local[name] + self.origin if name in self.instants else np.clip(0, low + 3, high - 3)
             start[name] = assumed.guesses.get(name, (low + high) / 2 if high - low < np.inf else float(usual))
-        points = _points(setup, setup.sizes)
-        elapsed = points["t"] - self.origin
-        nodes = _on_clock(setup.system, _CLOCK).expressions
-        before, after = {**points, **local, _CLOCK.key: elapsed}, {**points, _CLOCK.key: points["t"]}
-        return _matched(nodes, before, after, start, self.moved, takes_turns=True)
+        return self._rebased(local, start, self.origin, 0.0, takes_turns=True)
+
+    def as_local(self, written: Mapping[str, float]) -> dict[str, float]:
+        return self._rebased(written, written, 0.0, self.origin, takes_turns=False)
+
+    def slopes(self, written: Mapping[str, float]) -> np.ndarray | None:
+        """The Jacobian of `as_local`, by central differences. None if it depends on their step."""
+        local = self.as_local(written)
+
+        def column(name: str, share: float) -> np.ndarray:
+            step = share * max(abs(written[name]), abs(local[name]), self.setup.sizes[name])
+            up, down = (self.as_local({**written, name: written[name] + by}) for by in (step, -step))
+            return np.array([up[key] - down[key] for key in written]) / (2 * step)
+
+        found, unit = np.eye(len(written)), np.array([self.setup.sizes[key] for key in written])
+        for at, name in enumerate(written):
+            found[:, at], coarse = column(name, _NUDGE), column(name, 3 * _NUDGE)
+            if not np.linalg.norm((found[:, at] - coarse) / unit) < 0.01 * np.linalg.norm(coarse / unit):
+                return None
+        return found
+
+    def _rebased(
+        self,
+        values: Mapping[str, float],
+        start: Mapping[str, float],
+        old: float,
+        new: float,
+        takes_turns: bool,
+    ) -> dict[str, float]:
+        """The scalars for time counted from `new`, given their `values` for time counted from `old`."""
+        points = _points(self.setup, self.setup.sizes)
+        before, after = ({**points, _CLOCK.key: points["t"] - zero} for zero in (old, new))
+        nodes = _on_clock(self.setup.system, _CLOCK).expressions
+        return _matched(nodes, {**before, **values}, after, start, self.moved, takes_turns=takes_turns)
 
 
 def time_shift(setup: Setup) -> TimeShift | None:
@@ -91,7 +121,7 @@ def time_shift(setup: Setup) -> TimeShift | None:
     values = {name: random.uniform(0.5, 1.5) for name in setup.scalars}
     points = _points(setup, dict.fromkeys(setup.sizes, 1.0)) | {_CLOCK.key: random.uniform(0, 3, _POINTS)}
     later = points | {_CLOCK.key: points[_CLOCK.key] + _PROBE}
-    found = _matched(nodes, points | values, later, values, set(values) - held)
+    found = _matched(nodes, points | values, later, values, set(values) - held, is_probe=True)
     if not _agree(_stacked(nodes, points | values), _stacked(nodes, later | found)):
         return None
     moved = frozenset(name for name in values if abs(found[name] - values[name]) > _SAME)
@@ -153,10 +183,12 @@ def _matched(
     free: Collection[str],
     *,
     takes_turns: bool = False,
+    is_probe: bool = False,
 ) -> dict[str, float]:
     """Scalars with which the nodes come as near at the points `after` as they can to their values `before`.
 
     Each argument is matched by its own scalars if it can be, and then the equations by those that are left.
+    Only a probe asks whether it can be: later, the `free` scalars are those that could.
     """
     found, free = dict(start), set(free)
     for group, is_phase in (*(([node], is_phase) for node, is_phase in _arguments(nodes)), (nodes, False)):
@@ -168,7 +200,7 @@ def _matched(
                 2 * np.pi * np.round(np.mean(_stacked(group, {**after, **found}) - target) / (2 * np.pi))
             )
         solved = _solved(group, target, {**after, **found}, linear)
-        if takes_turns or _agree(target, _stacked(group, {**after, **found, **solved})):
+        if not is_probe or _agree(target, _stacked(group, {**after, **found, **solved})):
             found |= solved
     return found
 

@@ -13,13 +13,16 @@ from ..prepare.setup import Setup
 from ..prepare.time_origin import TimeShift, time_shift
 from ..runtime import relayed
 from ..solvers.parameters import Parameters
-from ..solvers.problem import Problem, Solution, Step, Steps, solution_at
+from ..solvers.perturbations import Grids
+from ..solvers.problem import NormalEquations, Problem, Solution, Step, Steps, solution_at
 from ..solvers.space import ParameterSpace
 
 # The same model has the same misfit, to within this factor.
 _ROUNDING = 1.01
 # A scalar that is carried to a distant zero varies more, so its size grows by this much a length of record.
 _LEVERAGE = 0.1
+# From so many lengths of the record, rounding begins to show in the error bars of a polynomial in t.
+_DISTANT = 10.0
 
 
 def in_local_time(
@@ -49,6 +52,29 @@ def in_local_time(
     )
 
 
+def locally_linearised(solution: Solution, grids: Grids) -> tuple[NormalEquations, np.ndarray] | None:
+    """The normal equations on the local clock, and the Jacobian of their vector in the solution's own.
+
+    On a distant clock, rounding leaves nothing of the information in a trend. None on any other.
+    """
+    parameters, setup, space = solution.parameters, solution.problem.setup, solution.space
+    model, shift = parameters.model, time_shift(setup)
+    if shift is None or shift.distance < _DISTANT or model.system != setup.system:
+        return None
+    if setup.assumed.varying and not shift.moved <= setup.assumed.varying:
+        return None
+    weights, jacobian, count = parameters.weights.copy(), np.eye(space.size), len(model.scalars)
+    for variant, places in zip(weights, space.index[:, :count], strict=True):
+        written = dict(zip(model.scalars, variant, strict=False))
+        if (slopes := shift.slopes(written)) is None:
+            return None
+        variant[:count], jacobian[np.ix_(places, places)] = list(shift.as_local(written).values()), slopes
+    local = shift.local_setup()
+    parameters = replace(parameters, model=replace(model, system=local.system), weights=weights)
+    normal = _under(solution.problem, local).linearise(parameters, ParameterSpace(local, model), grids)
+    return normal and (normal, jacobian)
+
+
 def _as_written(shift: TimeShift, local: Parameters) -> Parameters:
     scalars, weights = local.model.scalars, local.weights.copy()
     for variant in weights:
@@ -64,5 +90,9 @@ def _problem_as_written(shift: TimeShift, local: Problem, parameters: Parameters
         value = float(np.abs(parameters.weights[:, scalars.index(name)]).max())
         sizes[name] = max(sizes[name], value, _LEVERAGE * shift.distance * sizes[name])
     setup = replace(local.setup, system=shift.setup.system, assumed=shift.setup.assumed, sizes=sizes)
-    problem = replace(local, setup=setup)
+    return _under(local, setup)
+
+
+def _under(problem: Problem, setup: Setup) -> Problem:
+    problem = replace(problem, setup=setup)
     return problem.with_system(setup.system) if isinstance(problem, EquationErrorProblem) else problem

@@ -13,7 +13,7 @@ from ...model.backends import NUMPY
 from ...model.expression import Name, evaluate, names
 from ..reference import Reference
 from .bands import LEVEL, Errors, half_width, margins, remoteness
-from .posterior import UNDETERMINED, VAGUE, narrowed, prior_of, root_of
+from .posterior import UNDETERMINED, VAGUE, narrowed, prior_of, root_at
 from .profile import Profile
 from .quantities import Linearised, Quantity
 
@@ -61,7 +61,7 @@ class Intervals:
     def _roots(self) -> tuple[np.ndarray, np.ndarray]:
         """Of the fitted model alone: the root of its information, and the factor of the vague prior."""
         solution, functionals = self.reference.solution, self.errors.posterior.functionals
-        return root_of(solution.normal), prior_of(solution, replace(functionals, grids={}))
+        return root_at(solution, {}), prior_of(solution, replace(functionals, grids={}))
 
     @cached_property
     def _factor(self) -> np.ndarray:

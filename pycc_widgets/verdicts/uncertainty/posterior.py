@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...errors import FitError
-from ...fitting import NormalEquations, Solution, null_basis
+from ...fitting import Grids, NormalEquations, Solution, locally_linearised, null_basis
 from ...model.families import Expansion
 from ..reference import Reference
 from .functionals import Functionals, rms
@@ -55,6 +55,19 @@ def root_of(normal: NormalEquations) -> np.ndarray:
     return (vectors[:, is_real] * np.sqrt(values[is_real])).T * scales * (np.diag(normal.gram) > 0)
 
 
+def root_at(solution: Solution, grids: Grids) -> np.ndarray:
+    """`root_of` a solution's normal equations with these perturbations, on whichever clock is precise."""
+    if local := locally_linearised(solution, grids):
+        root, count = root_of(local[0]), solution.space.size
+        return np.hstack([root[:, :count] @ local[1], root[:, count:]])
+    normal = (
+        solution.problem.linearise(solution.parameters, solution.space, grids) if grids else solution.normal
+    )
+    if normal is None:
+        raise FitError("The model cannot be evaluated on its data.")
+    return root_of(normal)
+
+
 def narrowed(root: np.ndarray, prior: np.ndarray) -> np.ndarray:
     """The factor of a covariance after the data, given that before them, (columns, any)."""
     table = root[:, : len(prior)] @ prior
@@ -91,12 +104,7 @@ def posterior_of(reference: Reference) -> Posterior:
     functionals = Functionals(
         solution.parameters, solution.space, grids, reference.arguments, solution.problem.setup.sizes
     )
-    normal = (
-        solution.problem.linearise(solution.parameters, solution.space, grids) if grids else solution.normal
-    )
-    if normal is None:
-        raise FitError("The model cannot be evaluated on its data.")
-    root, prior = root_of(normal), prior_of(solution, functionals)
+    root, prior = root_at(solution, grids), prior_of(solution, functionals)
     chosen = narrowed(root, prior)
     terms = {
         name: constrained_changes(solution, functionals, name, found, functionals.size(name) * found.terms)

@@ -22,7 +22,7 @@ from ...fitting import (
 )
 from ..verdict import Stopped
 from .functionals import Functionals
-from .posterior import narrowed, prior_of, root_of
+from .posterior import narrowed, prior_of, root_at
 from .quantities import Quantity
 
 # An end is found when the root of the rise is within this share of its level.
@@ -100,7 +100,7 @@ class Profile:
         solution = replace(origin.solution, space=self.best.solution.space)
         space, parameters = solution.space, solution.parameters
         prior = prior_of(solution, replace(self._functionals, parameters=parameters))
-        factor, vector = narrowed(root_of(solution.normal), prior), space.vector(parameters)
+        factor, vector = narrowed(root_at(solution, {}), prior), space.vector(parameters)
         ends = self._stretched(origin.value), self._stretched(value)
         for place in np.linspace(*ends, _PIECES + 1)[1:]:
             gap = self._value_at(place) - self.quantity.value(self.parameters(vector))
