@@ -112,7 +112,9 @@ def next_step(
         return Advice(Step.HYPOTHESES, f"Press Train, if this still holds: {carried}")
     if training.is_stale:
         return Advice(session.step, f"Press Train: the study has changed since trial {trial.number}.")
-    if trial.status != "converged":
+    if trial.status == "not converged":
+        return Advice(Step.TRAINING, "This trial did not converge. Its notes say why, and what to try.")
+    if trial.status == "stopped":
         return Advice(Step.TRAINING, "This trial did not finish. Read its notes, and train again.")
     if better := _much_better(session.study.trials, trial):
         lead = f"Trial {better.number} fitted far better"

@@ -31,6 +31,7 @@ from .notes import (
     Note,
     Remark,
     SlackEquations,
+    UnjoinedSegments,
 )
 from .one_step import OneStep, one_step_ahead
 from .prepare.inputs import input_samples, unknown_rows
@@ -114,6 +115,7 @@ __all__ = [
     "Step",
     "Steps",
     "Treatment",
+    "UnjoinedSegments",
     "add_perturbation",
     "allows",
     "as_stated",

@@ -84,8 +84,8 @@ class UnjoinedSegments(FalseMinimum):
         outcome = f"misses the data by {self.free:.0%}" if np.isfinite(self.free) else "diverges"
         return (
             "The fit did not converge: its segments do not join, so the misfit and the residuals are those "
-            f"of a path that the model cannot produce. A free run {outcome}. Give guesses such as 'k ~ 3', "
-            "add hypotheses, or try another seed."
+            f"of a path that the model cannot produce. A free run {outcome}. Search from more starts, add "
+            "hypotheses, or give guesses such as 'k ~ 3'."
         )
 
 

@@ -72,7 +72,7 @@ def locally_linearised(solution: Solution, grids: Grids) -> tuple[NormalEquation
     local = shift.local_setup()
     parameters = replace(parameters, model=replace(model, system=local.system), weights=weights)
     normal = _under(solution.problem, local).linearise(parameters, ParameterSpace(local, model), grids)
-    return normal and (normal, jacobian)
+    return None if normal is None else (normal, jacobian)
 
 
 def _as_written(shift: TimeShift, local: Parameters) -> Parameters:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ...fitting import RESOLUTION, DisturbanceFound, is_predictable, noise_notes
+from ...fitting import RESOLUTION, DisturbanceFound, UnjoinedSegments, is_predictable, noise_notes
 from ...model.system import System
 from ..assessment import NEVER, Assessment
 from ..reference import Reference
@@ -45,7 +45,11 @@ def _judged(assessment: Assessment, reference: Reference) -> Adequacy:
     )
     share = max(channel.scatter / channel.spread for channel in channels)
     verdict = _verdict(assessment, reference, channels, worst)
-    if verdict.outcome != "pass" and fit.status != "converged":
+    faults = [note for note in fit.diagnosis if note.is_warning]
+    if verdict.outcome != "fail" and any(isinstance(note, UnjoinedSegments) for note in faults):
+        reason = "The residuals are those of segments that do not join; the model has no such path."
+        verdict = Verdict("fail", reason, "Train with more starts, or give guesses such as 'k ~ 3'.")
+    if verdict.outcome != "pass" and fit.status != "converged" and not faults:
         verdict = replace(
             verdict, advice=f"The training was cut short, so let it finish first. {verdict.advice}"
         )
