@@ -32,7 +32,8 @@ class _Recipe:
     """Draws lie within `width` decades of the likely values, or of the best fit so far if `is_local`.
 
     They are fitted on segments of the length at place `segments`, with each scalar kept within `factor`
-    of its draw at first. `flipped` is the chance that a scalar changes its sign. The best of several draws
+    of its draw at first. `flipped` is the chance that a scalar changes its sign, and `redrawn` that it is drawn
+    afresh, which brings back one that has run off. The best of several draws
     tends to be one at which the model does little, so unless it `is_screened` the first will do.
     """
 
@@ -41,6 +42,7 @@ class _Recipe:
     factor: float | None
     is_local: bool = False
     flipped: float = 0.0
+    redrawn: float = 0.0
     is_logarithmic: bool = True
     is_screened: bool = True
 
@@ -57,7 +59,7 @@ _RECIPES = (
     _Recipe(-1, 0.5, None, is_local=True),
     _Recipe(-1, 2.0, 30.0, is_screened=False),
     _Recipe(0, 1.0, None, flipped=0.3, is_logarithmic=False),
-    _Recipe(0, 1.0, 1000.0, is_local=True),
+    _Recipe(-1, 0.1, 1000.0, is_local=True, redrawn=0.4, is_screened=False),
     _Recipe(0, 2.0, 30.0, is_screened=False),
 )
 
@@ -83,6 +85,11 @@ class Landscape:
 
     def end_point(self, index: int, best: EndPoint | None, budget: Budget) -> EndPoint | None:
         """Where the start with this number ends; None if it cannot be evaluated, or is given up."""
+        found = self._descended(index, best, budget)
+        is_cut_short = budget.used >= budget.limit and best and found and found.level > best.level
+        return None if is_cut_short else found
+
+    def _descended(self, index: int, best: EndPoint | None, budget: Budget) -> EndPoint | None:
         recipe = _RECIPES[index % len(_RECIPES)]
         draws = sorted(self._draws(index, recipe, best, budget), key=_cost)[:_TRAINED]
         if not draws:
@@ -116,6 +123,11 @@ class Landscape:
             parameters = drawn(
                 setup if index < _GUIDED else self._unguided, centre, random, width, recipe.flipped
             )
+            if recipe.redrawn:
+                chosen = np.flatnonzero(random.random(len(setup.scalars)) < recipe.redrawn)
+                parameters.weights[:, chosen] = drawn(self._unguided, self.centre, random, 1.0).weights[
+                    :, chosen
+                ]
             space = ParameterSpace(setup, parameters.model)
             if recipe.factor:
                 space.keep_near(parameters, recipe.factor)

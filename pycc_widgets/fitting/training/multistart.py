@@ -37,10 +37,15 @@ _ROWS, _DENSITY = 1500, 3
 _PARALLEL_ROWS = 400
 # The sizes of the first batches, and of all later ones.
 _FIRST_BATCHES, _BATCH = (1, 5), 8
+# Most starts that take long are lost. Once there is a fit to beat, one gets so many evaluations, and each
+# later one so many more.
+_EVALUATIONS, _MORE_EACH = 120, 10
 # Data with fewer samples are sparse: any residuals may look white, and the best minimum is often a rare one.
 _SAMPLES_AN_UNKNOWN = 20
 # Others are white if they correlate by less than this, and by less than three standard errors.
 _WHITE = 0.2
+# Segments with more starting values than this for each sample can whiten the residuals of any model.
+_MOST_NODES = 0.2
 # Minima within this factor of the best misfit are its rivals. Worse ones are only failures to fit.
 _RIVAL = 4.0
 # No search ends on a repeated minimum with fewer starts, or for lack of progress with fewer idle ones.
@@ -209,6 +214,8 @@ def _end_points(
     for size in chain(_FIRST_BATCHES[first:], repeat(_BATCH)):
         best, batch = search.tally.best, [(next(numbers), budget.branch()) for _ in range(size)]
         batch = batch[: search.wanted and search.wanted - search.tried]
+        for number, own in batch if best else ():
+            own.limit = min(own.limit, _EVALUATIONS + _MORE_EACH * number)
         each = in_parallel if rows >= _PARALLEL_ROWS else map
         ends = each(partial(_end_point, landscape, best), batch)
         try:
@@ -232,9 +239,10 @@ def _is_enough(search: Search, unknowns: int, idle_work: float) -> bool:
         return idle_work >= _DOUBT * patience or search.tried >= _MOST_FAILURES
     normal = best.solution.normal
     is_sparse = normal.count < _SAMPLES_AN_UNKNOWN * max(unknowns, 3)
-    is_white = not is_sparse and normal.correlation < min(_WHITE, 3 / np.sqrt(normal.count))
+    is_joined = best.solution.parameters.nodes.size < _MOST_NODES * normal.count
+    is_white = is_joined and not is_sparse and normal.correlation < min(_WHITE, 3 / np.sqrt(normal.count))
     rivals = sum(end.misfit < _RIVAL * best.misfit for end in counts)
-    needed = max((rivals + 1) ** 2, unknowns**2 * is_sparse, _FEWEST_STARTS)
+    needed = max((rivals + 1) ** 2, unknowns**3 / 3 * is_sparse, _FEWEST_STARTS)
     is_repeated = counts[best] > 2 and search.tried >= needed
     is_in_vain = idle_work >= patience * (_DOUBT if is_sparse or counts[best] == 1 else 1)
     return is_white or best.misfit < EXACT_MISFIT or is_repeated or is_in_vain or search.tried >= _MOST_STARTS
