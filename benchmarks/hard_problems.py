@@ -1,4 +1,4 @@
-"""Published problems with hidden states: python -m benchmarks.hard_problems FOLDER [SEEDS] [PROBLEM ...]"""
+"""Published problems with hidden states: python -m benchmarks.hard_problems FOLDER [SEEDS] [NAME ...]"""
 
 import sys
 import time

@@ -32,9 +32,9 @@ class _Recipe:
     """Draws lie within `width` decades of the likely values, or of the best fit so far if `is_local`.
 
     They are fitted on segments of the length at place `segments`, with each scalar kept within `factor`
-    of its draw at first. `flipped` is the chance that a scalar changes its sign, and `redrawn` that it is drawn
-    afresh, which brings back one that has run off. The best of several draws
-    tends to be one at which the model does little, so unless it `is_screened` the first will do.
+    of its draw at first. `flipped` is the chance that a scalar changes its sign, and `redrawn` that it is
+    drawn afresh, which brings back one that has run off. The best of several draws tends to be one at which
+    the model does little, so unless it `is_screened` the first will do.
     """
 
     segments: int
