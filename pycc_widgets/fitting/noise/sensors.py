@@ -33,6 +33,8 @@ _FEWEST_FOR_TAILS = 20
 _UNEVEN_MISFIT = 0.5
 # A filter whose gain is this near to 1 changes nothing that matters.
 _SLIGHT_GAIN = 1.04
+# A running total's net change is at least this share of all its changes.
+_ONE_WAY = 0.99
 _LOG_TWO_PI = float(np.log(2 * np.pi))
 
 
@@ -83,6 +85,13 @@ class Channel:
             if np.allclose(steps / steps.min(), np.round(steps / steps.min()), 0, 0.1)
             else 0.0
         )
+
+    @cached_property
+    def is_monotone(self) -> bool:
+        """Whether the samples go one way, as a running total does, but for a few small corrections."""
+        firsts = np.unique(self.segments[self.is_used], return_index=True)[1]
+        steps = np.delete(self.increments(self.predicted - self.errors)[self.is_used], firsts)
+        return bool(abs(steps.sum()) > _ONE_WAY * np.abs(steps).sum())
 
     def increments(self, values: np.ndarray) -> np.ndarray:
         found = values.copy()
@@ -161,10 +170,8 @@ def _variance_functions(
     rows = np.flatnonzero(channel.is_used)
     rows = rows[:: -(-len(rows) // _SCREENED_SAMPLES)]
     levels, steps = np.abs(channel.predicted), channel.increments(channel.predicted)
-    rises = np.delete(steps[channel.is_used], np.unique(channel.segments[channel.is_used], True)[1])
-    is_total = len(rises) > 0 and abs(rises.sum()) > 0.99 * np.abs(rises).sum()
     kinds = [kind for kind in _POWERS if channel.variance in (kind, None)]
-    if channel.variance is None and not is_total:
+    if channel.variance is None and not channel.is_monotone:
         kinds.remove("cumulative")
     innovations = innovations[rows] * series.innovation / series.scatter
     scale = channel.is_used.sum() / len(rows)
