@@ -16,7 +16,7 @@ from ..runtime import Budget, run_to_end
 from ..selection.stepwise import finish, grow, prune, reweighted, settle
 from ..solvers.levenberg_marquardt import levenberg_marquardt
 from ..solvers.problem import Solution, Steps, solution_at
-from .continuation import with_prefilter_below
+from .continuation import SHORT, placed, segmented, with_prefilter_below
 from .disturbed import (
     ROUNDS,
     SETTLED,
@@ -35,6 +35,8 @@ _CLEAR_GAIN = 10.0
 _ALIKE = 0.2
 # A simulation that misses by this share of the signal tells nothing about the model.
 _USELESS = 0.5
+# The deviance a sample that terms may yet gain.
+_TERMS_GAIN = 0.1
 # Two estimates of one model differ by less than this factor in the error of a free run.
 _FAR_WORSE = 2.0
 # A free run needs this many of the data's time scales for each parameter, or it bends to follow its errors.
@@ -99,11 +101,11 @@ def with_sensor_noise(solution: Solution, budget: Budget, weighting: Weighting) 
 
 
 def with_best_noise(
-    solution: Solution, budget: Budget, segmented: Solution | None = None, search: Search | None = None
+    solution: Solution, budget: Budget, earlier: Solution | None = None, search: Search | None = None
 ) -> Steps[Solution]:
     """The fit under the likeliest noise model, from one under the search's weights.
 
-    `segmented` is the same model on shorter segments, which follow a disturbed path more closely.
+    `earlier` is the same model on shorter segments, which follow a disturbed path more closely.
     `search` chooses the curves' terms again, where the noise weighs the samples otherwise than it did.
     """
     problem, stated = solution.problem, solution.problem.setup.assumed.noise
@@ -114,9 +116,8 @@ def with_best_noise(
     may_be_disturbed = isinstance(problem, ShootingProblem) and not (stated.plain or found.is_exact)
     rival = (best or solution.under(weighting)) if stated.has_disturbances or may_be_disturbed else None
     if rival is not None and not budget.spent:
-        start = segmented if segmented is not None and segmented.misfit < rival.misfit / 2 else rival
-        if disturbed := (yield from _best_disturbed(start, rival, budget)):
-            disturbed = yield from _searched_again(disturbed, budget, search)
+        start = yield from _near_the_data(rival, earlier, budget)
+        if disturbed := (yield from _best_disturbed(start, rival, budget, search)):
             # Process noise can absorb a wrong skeleton, whose innovations can be predicted.
             is_needed = stated.has_disturbances or _says_little(rival)
             if (is_needed or not is_predictable(disturbed)) and not _replaces_hidden_state(disturbed, rival):
@@ -134,6 +135,17 @@ def with_best_noise(
     if is_stable and not found.is_exact:
         solution = yield from settle(with_prefilter_below(solution, 0.0), budget)
     return replace(solution, problem=replace(solution.problem, noise_model=found))
+
+
+def _near_the_data(solution: Solution, earlier: Solution | None, budget: Budget) -> Steps[Solution]:
+    """A fit whose path follows the samples closely enough for the filter to be linearised about it."""
+    if earlier is not None and earlier.misfit < solution.misfit / 2:
+        return earlier
+    problem = solution.problem
+    if solution.misfit > _USELESS and not problem.setup.hidden:
+        if short := placed(segmented(problem.setup, problem.runs, SHORT), solution.parameters):
+            return (yield from settle(short, budget))
+    return solution
 
 
 def _says_little(solution: Solution) -> bool:
@@ -171,19 +183,26 @@ def _searched_again(solution: Solution, budget: Budget, search: Search | None) -
     return solution
 
 
-def _best_disturbed(start: Solution, rival: Solution, budget: Budget) -> Steps[Solution | None]:
+def _best_disturbed(
+    start: Solution, rival: Solution, budget: Budget, search: Search | None
+) -> Steps[Solution | None]:
     """The likeliest fit under process noise, if that is stated or beats the `rival` under sensor noise."""
     stated, best = start.problem.setup.assumed.noise, None
     # A short record cannot tell noise that wanders from noise that does not.
     wandering = min(rival.normal.count / _LONG, 1) * bool(rival.problem.weighting.noise_model.systematic)
     doubt = max(wandering, min(rival.misfit, 1) ** 2)
     to_beat = np.inf if stated.has_disturbances else marginal_criterion(rival) + _IMPROBABLE * doubt
+    # A useless simulation has chosen no terms, so the disturbed fit is judged once it has chosen its own.
+    grows = search is not None and any(shape.record.grows for shape in start.parameters.model.shapes)
+    limit = to_beat + _TERMS_GAIN * rival.normal.count * (grows and rival.misfit > _USELESS)
+    is_provisional = limit > to_beat
     for weighting in _sensor_options(rival):
-        if found := (yield from disturbed_fit(start, weighting, budget, to_beat)):
-            best, to_beat = found, marginal_criterion(found)
+        if found := (yield from disturbed_fit(start, weighting, budget, limit)):
+            best, limit = found, marginal_criterion(found)
     if best is None and stated.has_disturbances and not budget.spent:
         raise FitError("The model cannot be simulated with these disturbances. Retract one, or give guesses.")
-    return best
+    best = best and (yield from _searched_again(best, budget, search))
+    return None if best and is_provisional and marginal_criterion(best) > to_beat else best
 
 
 def _sensor_options(solution: Solution) -> Iterator[Weighting]:
