@@ -142,10 +142,10 @@ def _near_the_data(solution: Solution, earlier: Solution | None, budget: Budget)
     if earlier is not None and earlier.misfit < solution.misfit / 2:
         return earlier
     problem = solution.problem
-    if solution.misfit > _USELESS and not problem.setup.hidden:
-        if short := placed(segmented(problem.setup, problem.runs, SHORT), solution.parameters):
-            return (yield from settle(short, budget))
-    return solution
+    if solution.misfit <= _USELESS or problem.setup.hidden:
+        return solution
+    short = placed(segmented(problem.setup, problem.runs, SHORT), solution.parameters)
+    return (yield from settle(short, budget)) if short else solution
 
 
 def _says_little(solution: Solution) -> bool:

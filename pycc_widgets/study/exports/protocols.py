@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Protocol
 
 from ...data import Recording
-from ...fitting import Fit, FitSettings
+from ...fitting import Fit, FitSettings, Note
 from ...verdicts import Verdict
 from ..request import Request
 from ..results.curve import Curve
@@ -45,6 +45,8 @@ class TrialLike(Protocol):
     def misfit(self) -> float: ...
     @property
     def notes(self) -> tuple[str, ...]: ...
+    @property
+    def typed_notes(self) -> tuple[Note, ...]: ...
     @property
     def curves(self) -> Mapping[str, Curve]: ...
     @property

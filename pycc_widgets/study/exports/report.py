@@ -9,6 +9,7 @@ from importlib.metadata import version
 
 from latex2mathml.converter import convert
 
+from ...fitting import NoiseNote
 from ...model.latex import name_to_latex
 from ...verdicts import assess
 from ..results.curve import terms_of
@@ -96,7 +97,7 @@ def _sections(trial: TrialLike, tried: Sequence[TrialLike], truth: Truth | None)
     yield "<h2>Data</h2>" + _table(
         ("Recording", "Use", "Rows", "Columns", "Time"), map(_escaped, _data(trial))
     )
-    notes = (note for note in trial.notes if note not in noise.words)
+    notes = (str(note) for note in trial.typed_notes if not isinstance(note, NoiseNote))
     yield f"<ul>{''.join(f'<li>{escape(note)}</li>' for note in notes)}</ul>"
     yield "<h2>Hypotheses tried</h2>"
     titles = ("Trial", "Skeleton", "Hypotheses", "Training error", "Held-out error")

@@ -1,6 +1,6 @@
 """A finished fit, to and from the file: its results, and the engine's cache, which is not looked into."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import cache
 from importlib.metadata import version
 
@@ -52,8 +52,7 @@ def pack_fit(fit: Fit, packer: Packer) -> layout.Fit:
         misfit=results.misfit,
         steps=results.steps,
         noise=dict(results.noise),
-        notes=tuple(map(str, results.notes)),
-        warnings=tuple(str(note) for note in results.notes if note.is_warning),
+        notes=tuple(_pack_note(note, results.changes) for note in results.notes),
         conventions=[layout.Convention(**vars(convention)) for convention in results.conventions],
         rules=[pack_rules(record) for record in results.curves.values()],
         bounds=dict(results.bounds),
@@ -76,7 +75,6 @@ def pack_fit(fit: Fit, packer: Packer) -> layout.Fit:
         ],
         arguments={name: packer.array(places) for name, places in results.arguments.items()},
         cache=packer.document(internals, _pack_cache) if internals else None,
-        noise_notes=tuple(str(note) for note in results.notes if isinstance(note, NoiseNote)),
         disturbances=tuple(layout.Disturbance(**vars(one)) for one in results.disturbances),
         minima=tuple(layout.Minimum(m.misfit, m.count, dict(m.scalars), m.tied) for m in results.minima),
         starts=results.starts,
@@ -116,16 +114,13 @@ def unpack_fit(stored: layout.Fit, unpacker: Unpacker, request: Request) -> Fit:
 
     weights = unpacker.array(stored.weights, len(recordings) if stored.varying else 1, model.size)
     changes = tuple(map(unpack_change, stored.changes))
-    typed: dict[str, Note] = {str(note): note for note in (*changes, *map(NoiseRemark, stored.noise_notes))}
     results = Results(
         method=stored.method,
         status=stored.status,
         misfit=stored.misfit,
         steps=stored.steps,
         noise=stored.noise,
-        notes=tuple(
-            typed.get(text) or (Caution if text in stored.warnings else Remark)(text) for text in stored.notes
-        ),
+        notes=tuple(_unpack_note(note, changes) for note in stored.notes),
         conventions=tuple(Convention(**structs.asdict(each)) for each in stored.conventions),
         parameters=Parameters(model, weights),
         curves=curves,
@@ -148,6 +143,21 @@ def unpack_fit(stored: layout.Fit, unpacker: Unpacker, request: Request) -> Fit:
     )
     internals = unpacker.document(stored.cache, layout.Cache, _unpack_cache) if stored.cache else None
     return restored(request.assumed, request.settings, results, internals)
+
+
+def _pack_note(note: Note, changes: Sequence[Change]) -> layout.Note:
+    if isinstance(note, Change):
+        return layout.Note(str(note), change=changes.index(note))
+    if isinstance(note, NoiseNote):
+        return layout.Note(str(note), "noise")
+    return layout.Note(str(note), "warning" if note.is_warning else "remark")
+
+
+def _unpack_note(stored: layout.Note, changes: Sequence[Change]) -> Note:
+    if stored.change is not None:
+        require(stored.change < len(changes), "a note's change is missing")
+        return changes[stored.change]
+    return {"remark": Remark, "warning": Caution, "noise": NoiseRemark}[stored.kind](stored.text)
 
 
 def _measured(recording: Recording, channels: tuple[str, ...]) -> np.ndarray:

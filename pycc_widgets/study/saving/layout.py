@@ -204,8 +204,16 @@ class Minimum(Struct):
     tied: bool
 
 
+class Note(Struct):
+    """One that reports a change to the data has that `change`'s place in the fit's list."""
+
+    text: str
+    kind: Literal["remark", "warning", "noise"] = "remark"
+    change: Count | None = None
+
+
 class Fit(Struct):
-    """`fitting.Results` explains the fields. `warnings` and `noise_notes` are among the `notes`."""
+    """`fitting.Results` explains the fields."""
 
     versions: dict[str, str]
     method: Method
@@ -213,8 +221,7 @@ class Fit(Struct):
     misfit: float
     steps: Count
     noise: dict[Symbol, float]
-    notes: tuple[str, ...]
-    warnings: tuple[str, ...]
+    notes: tuple[Note, ...]
     conventions: list[Convention]
     rules: list[Rules]
     bounds: dict[Symbol, Range]
@@ -231,7 +238,6 @@ class Fit(Struct):
     runs: list[Run]
     arguments: dict[Symbol, Member]
     cache: Member | None = None
-    noise_notes: tuple[str, ...] = ()
     disturbances: tuple[Disturbance, ...] = ()
     minima: tuple[Minimum, ...] = ()
     starts: Count = 1

@@ -95,7 +95,7 @@ def _reword_from_1(setting: Json) -> None:
 def _fit_from_1(fit: Json, archive: Archive) -> Json:
     setup = fit["setup"]
     seen = archive.document(setup["observations"])
-    kept = ("versions", "method", "status", "misfit", "steps", "noise", "notes", "shapes", "model", "weights")
+    kept = ("versions", "method", "status", "misfit", "steps", "noise", "shapes", "model", "weights")
     runs = [
         {
             "recording": run["recording"],
@@ -109,7 +109,10 @@ def _fit_from_1(fit: Json, archive: Archive) -> Json:
         **{key: fit[key] for key in (*kept, "arguments")},
         **{key: setup[key] for key in ("rules", "bounds", "guesses", "varying")},
         **{key: seen[key] for key in ("recordings", "channels", "skipped")},
-        "warnings": [] if fit["status"] == "converged" else fit["notes"][:1],
+        "notes": [
+            {"text": text, "kind": "warning" if at == 0 and fit["status"] != "converged" else "remark"}
+            for at, text in enumerate(fit["notes"])
+        ],
         "conventions": list(map(_convention_from_1, setup["conventions"])),
         "holds": [drive["holds"] for drive in seen["drives"]],
         "changes": list(_changes_from_1(seen, archive)),
