@@ -112,7 +112,9 @@ def widened(first: Solution, budget: Budget, search: Search) -> Steps[Solution]:
     model that is not linear in its scalars is far from the data, and has no curves to make up for that.
     """
     setup = first.problem.setup
-    is_settled = setup.roles.linear >= set(setup.scalars) or any(s.record.grows for s in setup.shapes)
+    # A delay's scan is complete, and what misfit it leaves is the input's unknown history.
+    is_linear = setup.roles.linear | setup.system.delay_scalars >= set(setup.scalars)
+    is_settled = is_linear or any(shape.record.grows for shape in setup.shapes)
     if search.wanted == 1 or (not search.wanted and (is_settled or not is_far_off(first))):
         return first
     problem = first.problem
