@@ -72,7 +72,9 @@ def drawn(
 def enriched(parameters: Parameters) -> Parameters:
     """The same curves, with room to bend: each free one gains the monomials up to the cube, at zero."""
     for name, shape in parameters.model.named.items():
-        if shape.record.grows and not shape.is_logarithmic and isinstance(shape.family, Expansion):
+        # A trend allows no square, and a cube alone suits only a curve that is centred on zero.
+        is_suited = not (shape.is_logarithmic or (shape.record.unit_trend and any(shape.centre)))
+        if shape.record.grows and is_suited and isinstance(shape.family, Expansion):
             count = len(shape.span)
             every = fixed_terms(
                 count, affordable_degree(count, 3, _MOST_SEEDED_TERMS), bool(shape.record.period)
