@@ -34,6 +34,7 @@ from .notes import (
     UnjoinedSegments,
 )
 from .one_step import OneStep, one_step_ahead
+from .prepare.events import on_clock, on_samples, schedule_of, start_constants
 from .prepare.inputs import input_samples, unknown_rows
 from .prepare.observations import Run, clock, measurements, without_spikes
 from .prepare.scaling import written_out
@@ -147,6 +148,8 @@ __all__ = [
     "measurements",
     "noise_notes",
     "null_basis",
+    "on_clock",
+    "on_samples",
     "one_step_ahead",
     "outliers_of",
     "parameter_penalty",
@@ -158,10 +161,12 @@ __all__ = [
     "results_of",
     "run_to_end",
     "scatter_of",
+    "schedule_of",
     "sentences_of",
     "single_threaded",
     "smooth",
     "solution_at",
+    "start_constants",
     "start_of",
     "tied_minima",
     "torch",

@@ -1,6 +1,6 @@
 """The state at the start of a recording: as stated, or else estimated from its first rows."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -14,7 +14,7 @@ from .estimators.state_bounds import ranges
 from .one_step import is_disturbed, one_step_ahead
 from .prepare.derivatives import estimate
 from .prepare.observations import Run
-from .prepare.starts import from_start
+from .prepare.starts import from_start, with_schedule
 from .result import Fit
 
 # Only a direction that the rows say nothing about follows the first guess.
@@ -47,19 +47,21 @@ def start_of(
     window: Run,
     channels: tuple[str, ...],
     trained: int | None,
+    given: Mapping[str, float],
 ) -> Start:
     """`window` opens `whole`, and `trained` is the recording's place among those fitted, if it has one.
 
     The stated starts hold as they did in the fit. In other data they hold unless they are out of reach or
-    the window refutes them, and then a remark says so.
+    the window refutes them, and then a remark says so. Values that are `given` take the place of any others.
     """
-    system, assumed = fit.setup.system, fit.setup.assumed
+    system, assumed, whole = fit.setup.system, fit.setup.assumed, with_schedule(whole, given=tuple(given))
 
     def estimated(*reasons: str) -> Start:
         remarks = tuple(f"The start was estimated from the first rows: {reason}" for reason in reasons)
-        return filtered(Start(whole, estimate_start(fit, weights, window, channels, {}), remarks), window, {})
+        state = estimate_start(fit, weights, window, channels, given)
+        return filtered(Start(whole, state, remarks), window, given)
 
-    def filtered(start: Start, opening: Run, stated: Mapping[str, float]) -> Start:
+    def filtered(start: Start, opening: Run, stated: Collection[str]) -> Start:
         """A disturbed path soon leaves its free run, so the filter weighs the window's later rows down."""
         if fit.solution is None or not is_disturbed(fit.solution):
             return start
@@ -67,7 +69,7 @@ def start_of(
         found = one_step_ahead(fit.solution, weights, opening, channels, start.state, is_free)
         return replace(start, state=found.start, error=found.start_error) if found else start
 
-    if not assumed.starts:
+    if not assumed.start_times:
         return estimated()
     if trained is not None and not any(r.has_stated_start for r in fit.setup.runs if r.recording == trained):
         return estimated("the stated one does not apply to this run.")
@@ -75,30 +77,36 @@ def start_of(
         longer = from_start(system, assumed.start_times, recording, whole)
     except FitError:
         return estimated("the stated one cannot be reached from this run.")
+    except DataError as error:
+        return estimated(str(error))
     opening = longer.take(np.arange(len(window.rows) + len(longer.rows) - len(whole.rows)))
     opening.sample_weights[-len(window.rows) :] = window.sample_weights
-    state = estimate_start(fit, weights, opening, channels, assumed.starts)
-    if trained is None and window.sample_weights.any():
+    state = estimate_start(fit, weights, opening, channels, {**assumed.starts, **given})
+    if trained is None and not given and window.sample_weights.any():
         miss = np.mean(_misses(fit, weights, opening, channels, state) ** 2)
         if miss > _REFUTING**2:
             rival = estimated("they plainly do not begin as stated.")
             if miss > _REFUTING**2 * np.mean(_misses(fit, weights, window, channels, rival.state) ** 2):
                 return rival
-    return filtered(Start(longer, state), opening, assumed.starts)
+    return filtered(Start(longer, state), opening, {*assumed.start_times, *given})
 
 
 def estimate_start(
     fit: Fit, weights: np.ndarray, window: Run, channels: tuple[str, ...], stated: Mapping[str, float]
 ) -> np.ndarray:
-    """The variables at the window's first row that best explain its samples, but for those `stated`."""
+    """The variables at the window's first row that best explain its samples, but for those `stated`.
+
+    One whose start is computed there gets only a guess, which the integrator replaces.
+    """
     setup, model = fit.setup, fit.parameters.model
     system, spreads = model.system, setup.state_spreads
     if not system.states:
         return np.zeros(0)
-    free = np.array([key not in stated for key in system.variables])
-    if not free.any():
-        return np.array([stated[key] for key in system.variables])
-    if not window.sample_weights.any():
+    computed = system.events.computed if window.experiment.schedule.start is not None else ()
+    free = np.array([key not in stated and key not in computed for key in system.variables])
+    if all(key in stated for key in system.variables):
+        return np.array([stated[key] for key in system.variables], float)
+    if free.any() and not window.sample_weights.any():
         raise DataError(
             f"The first {len(window.rows)} rows hold no measurement of the start. Widen window=, "
             "crop the blank rows, or give the start: simulate(t=..., initial={...}, inputs={...})."
@@ -113,14 +121,14 @@ def estimate_start(
         ]
     )
     low, high = ranges(setup)
-    guess = np.clip(guess, low, high)
-    if model.is_large:
+    guess = np.where(free, np.clip(guess, low, high), guess)
+    if model.is_large or not free.any():
         return guess
 
     def start_at(shift: np.ndarray) -> np.ndarray:
         start = guess.copy()
-        start[free] += (shift - 1) * spreads[free]
-        return np.clip(start, low, high)
+        start[free] = np.clip(guess[free] + (shift - 1) * spreads[free], low[free], high[free])
+        return start
 
     def residuals(shift: np.ndarray) -> np.ndarray:
         misses = _misses(fit, weights, window, channels, start_at(shift))

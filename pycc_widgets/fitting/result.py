@@ -28,7 +28,7 @@ from .notes import (
 )
 from .prepare.observations import Run, measurements
 from .prepare.setup import Setup
-from .prepare.starts import start_remarks
+from .prepare.starts import jump_remarks, start_remarks
 from .runtime import Budget
 from .selection.extrapolation import with_flat_tails
 from .solvers.parameters import Parameters
@@ -124,6 +124,7 @@ class Fit:
         for name in seen.input_records[0].holds if setup.system.states else ():
             yield InputHold(name, tuple(dict.fromkeys(drive.holds[name] for drive in seen.input_records)))
         yield from map(Remark, start_remarks(setup.system, setup.assumed.start_times, seen))
+        yield from map(Remark, jump_remarks(setup.system, seen))
         if setup.assumed.starts and self.method == "derivative":
             yield Remark("A derivative fit has no start to hold; simulations begin at the stated one.")
         yield from self.changes

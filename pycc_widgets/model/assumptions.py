@@ -9,20 +9,25 @@ from itertools import combinations, pairwise
 from ..errors import HypothesisError
 from .conservation import check_law
 from .contradictions import check_curve
+from .events import check_events, objection, resting
 from .expression import Name
 from .limits import MAX_HYPOTHESES, check_count, check_model
 from .noise import StatedNoise, stated_noise
 from .record import CurveRecord
 from .sentences import (
+    Before,
     Bounds,
     Conserved,
     FirstValue,
     Form,
     Guess,
     Hypothesis,
+    OfVariable,
     PointValue,
     Prior,
     Property,
+    StartFormula,
+    Steady,
     Trait,
     VariesByRun,
 )
@@ -34,6 +39,7 @@ from .traits import SENSOR_ASPECTS
 class Assumptions:
     """`bounds` has every scalar, the formulas' included; `starts` is keyed like `System.variables`.
 
+    `computed_starts` are the variables that start at a formula or at rest instead.
     `stated_times` has the time of each start that names one; the others are at a run's first sample.
     `priors` are means and standard deviations. `angles` says of a signal or an input whether it is one.
     `state_bounds` has the variables that stay within a range.
@@ -49,11 +55,12 @@ class Assumptions:
     noise: StatedNoise = field(default_factory=StatedNoise)
     stated_times: Mapping[str, float] = field(default_factory=dict)
     state_bounds: Mapping[str, tuple[float, float]] = field(default_factory=dict)
+    computed_starts: tuple[str, ...] = ()
 
     @property
     def start_times(self) -> dict[str, float | None]:
         """The time of each start, or None for the first sample."""
-        return {key: self.stated_times.get(key) for key in self.starts}
+        return {key: self.stated_times.get(key) for key in (*self.starts, *self.computed_starts)}
 
     @property
     def fixed(self) -> dict[str, float]:
@@ -88,6 +95,8 @@ def subjects(hypothesis: Hypothesis, system: System, scalars: Sequence[str]) -> 
             return (*scalars, *system.curves)
         case Conserved():
             return [hypothesis.subject] * (hypothesis.sentence in dict(system.conserved))
+        case OfVariable() | Before():
+            return [hypothesis.subject] * (objection(hypothesis, system) is None)
         case FirstValue():
             return tuple(name for name, _ in system.states)
         case PointValue():
@@ -103,6 +112,7 @@ def applicable(system: System, hypotheses: Sequence[Hypothesis]) -> list[Hypothe
 
 def reduce_hypotheses(system: System, hypotheses: Sequence[Hypothesis]) -> Assumptions:
     check_count(hypotheses, MAX_HYPOTHESES, "A study", "hypotheses")
+    check_events(system, hypotheses)
     scalars = scalar_names(system, hypotheses)
     for hypothesis in hypotheses:
         _check_subject(hypothesis, system, scalars)
@@ -122,8 +132,7 @@ def reduce_hypotheses(system: System, hypotheses: Sequence[Hypothesis]) -> Assum
         check_curve(record, bounds, about[name])
         if name in varying:
             varying.update(record.form.scalars)
-    values = [h for h in hypotheses if isinstance(h, PointValue | FirstValue) and h.subject not in curves]
-    starts, times = _starts(system, values)
+    starts, computed, times = _starts(system, [h for h in hypotheses if h.subject not in curves])
     traits = [h for h in hypotheses if isinstance(h, Trait)]
     _check_traits(traits)
     angles = {h.subject: bool(h.value) for h in traits if h.aspect == "angle"}
@@ -138,6 +147,7 @@ def reduce_hypotheses(system: System, hypotheses: Sequence[Hypothesis]) -> Assum
         stated_noise(traits),
         times,
         _state_bounds(system, hypotheses),
+        computed,
     )
 
 
@@ -264,24 +274,34 @@ def _state_bounds(system: System, hypotheses: Sequence[Hypothesis]) -> dict[str,
 
 
 def _starts(
-    system: System, values: Sequence[PointValue | FirstValue]
-) -> tuple[dict[str, float], dict[str, float]]:
-    """Each stated variable's value, and the time of those that name one."""
-    starts: dict[str, PointValue | FirstValue] = {}
-    for value in values:
-        key = value.subject + "'" * value.order
-        if key not in system.variables or (isinstance(value, PointValue) and len(value.point) != 1):
+    system: System, hypotheses: Sequence[Hypothesis]
+) -> tuple[dict[str, float], tuple[str, ...], dict[str, float]]:
+    """The starts that are numbers, the other stated variables, and the time of those that have one."""
+    starts: dict[str, Hypothesis] = {}
+    for said in (h for h in hypotheses if isinstance(h, PointValue | FirstValue | StartFormula | Steady)):
+        own = said.subject + "'" * said.order
+        if own not in system.variables or (isinstance(said, PointValue) and len(said.point) != 1):
             options = ", ".join(f"{variable}(0)" for variable in system.variables)
-            raise HypothesisError(f"'{value.sentence}' is not a start. The starts you can set: {options}.")
-        if starts.setdefault(key, value) != value:
+            raise HypothesisError(f"'{said.sentence}' is not a start. The starts you can set: {options}.")
+        for key in resting(said, system) if isinstance(said, Steady) else [own]:
+            if starts.setdefault(key, said) != said:
+                raise HypothesisError(
+                    f"'{said.sentence}' and '{starts[key].sentence}' both say where {key} starts. "
+                    "Retract one."
+                )
+    times = {key: said.point[0] for key, said in starts.items() if isinstance(said, PointValue)}
+    times |= {
+        k: said.time for k, said in starts.items() if isinstance(said, StartFormula) and said.time is not None
+    }
+    for one, other in pairwise(times):
+        if times[one] != times[other]:
             raise HypothesisError(
-                f"'{value.sentence}' and '{starts[key].sentence}' both say where {key} starts. Retract one."
+                f"'{starts[other].sentence}' and '{starts[one].sentence}' are at different times, but a run "
+                "has one start. Retract one, or state both at one time."
             )
-    timed = {key: value for key, value in starts.items() if isinstance(value, PointValue)}
-    for one, other in pairwise(timed.values()):
-        if one.point != other.point:
-            raise HypothesisError(
-                f"'{other.sentence}' and '{one.sentence}' are at different times, but a run has one start. "
-                "Retract one, or state both at one time."
-            )
-    return {key: v.value for key, v in starts.items()}, {key: v.point[0] for key, v in timed.items()}
+    # A state is steady whenever the others start.
+    times |= {
+        key: time for key, said in starts.items() if isinstance(said, Steady) for time in times.values()
+    }
+    numbers = {key: said.value for key, said in starts.items() if isinstance(said, PointValue | FirstValue)}
+    return numbers, tuple(key for key in starts if key not in numbers), times

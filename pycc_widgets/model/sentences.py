@@ -20,7 +20,7 @@ NETWORK_LIMITS = (
 MAX_SENTENCE = 6000
 DEGREES = {"zero": -1, "constant": 0, "linear": 1, "quadratic": 2, "cubic": 3}
 PROPERTIES = ("odd", "even", "periodic", "positive", "dissipative", "increasing", "decreasing")
-_START = Name("start")
+_START, _BEFORE = Name("start"), Name("before")
 _PLUS_OR_MINUS = re.compile(r"±|\+( ?/ ?)?[-−]")
 
 
@@ -33,7 +33,7 @@ class Hypothesis:
 
     def replaces(self, old: "Hypothesis") -> bool:
         """Whether it takes the place of an earlier one. Others that disagree are refused."""
-        return isinstance(self, Form | Guess | Prior) and (type(old), old.subject) == (
+        return isinstance(self, Form | Guess | Prior | Before) and (type(old), old.subject) == (
             type(self),
             self.subject,
         )
@@ -82,6 +82,43 @@ class FirstValue(Hypothesis):
     """The value (or with `order`, a derivative) of a state at each run's first sample."""
 
     order: int
+    value: float
+
+
+@dataclass(frozen=True)
+class OfVariable(Hypothesis):
+    """About a state, or with `order`, one of its derivatives."""
+
+    order: int
+
+    @property
+    def key(self) -> str:
+        return self.subject + "'" * self.order
+
+
+@dataclass(frozen=True)
+class StartFormula(OfVariable):
+    """Its value at a time, or if that is None, at each run's first sample."""
+
+    time: float | None
+    formula: Node
+
+
+@dataclass(frozen=True)
+class Steady(OfVariable):
+    pass
+
+
+@dataclass(frozen=True)
+class JumpsBy(OfVariable):
+    size: Node
+    times: tuple[float, ...]
+
+
+@dataclass(frozen=True)
+class Before(Hypothesis):
+    """An input's value before the record."""
+
     value: float
 
 
@@ -149,6 +186,8 @@ def parse_sentence(sentence: str) -> Hypothesis:
     if match := re.fullmatch(r"(.+) is conserved\.?", text, re.IGNORECASE):
         quantity = parse_expression(text, *match.span(1))
         return Conserved(to_text(quantity), quantity, sentence=text)
+    if match := re.fullmatch(rf"({NAME}['′’″]*) (starts?|jumps?)\b ?(.*?)\.?", text, re.IGNORECASE):
+        return _event(match, text)
     if trait := read_trait(text):
         span, aspect, value = trait
         return Trait(_key(text, span) if span else "", aspect, value, sentence=text)
@@ -167,6 +206,28 @@ def _key(text: str, span: tuple[int, int]) -> str:
     name = parse_expression(text, *span)
     assert isinstance(name, Name)
     return name.key
+
+
+def _event(match: re.Match[str], text: str) -> Steady | JumpsBy:
+    name, rest = Name.of(_key(text, match.span(1))), match.span(3)
+    if match[2].lower().startswith("start"):
+        if match[3].lower() != "steady":
+            raise TextError(f"Write '{name.key} starts steady', or a value: '{name.key}(0) = 1'.", text, rest)
+        return Steady(name.name, name.order, sentence=text)
+    found = re.compile(r"by (.+?)(?: at (?:t ?= ?)?(.+))?", re.IGNORECASE).fullmatch(text, *rest)
+    if found is None:
+        reason = f"Write '{name.key} jumps by 50 at 0, 12, 24', or with a column, '{name.key} jumps by Dose'."
+        raise TextError(reason, text, rest)
+    times = jump_times(text, *found.span(2)) if found[2] else ()
+    return JumpsBy(name.name, name.order, parse_expression(text, *found.span(1)), times, sentence=text)
+
+
+def jump_times(text: str, start: int, end: int) -> tuple[float, ...]:
+    """Those of a list such as `0, 12, 24`, in order."""
+    times = sorted(parse_number(text, *span) for span in _items(text, start, end))
+    if len(set(times)) < len(times):
+        raise TextError("A time is listed twice. List each once.", text, (start, end))
+    return tuple(times)
 
 
 def _worded(match: re.Match[str], text: str) -> Hypothesis:
@@ -260,10 +321,16 @@ def _stated(text: str, sign: re.Match[str]) -> Hypothesis:
         return Bounds(head.key, value, value, sentence=text)
     if not isinstance(head, Call) or sign[0] == "~":
         raise TextError("Put one scalar or curve on the left, as in 'k = 2' or 'f2(0) = 0'.", text, head.span)
+    if head.arguments == (_BEFORE,) and not re.search(r"\bbefore\b", text[sign.end() :]):
+        return Before(head.name + "'" * head.order, parse_number(text, sign.end()), sentence=text)
     if not names(head):
         point = tuple(parse_number(text, *argument.span) for argument in head.arguments)
+        if len(point) == 1 and names(formula := parse_expression(text, sign.end())):
+            return StartFormula(head.name, head.order, point[0], formula, sentence=text)
         return PointValue(head.name, head.order, point, parse_number(text, sign.end()), sentence=text)
     if head.arguments == (_START,) and not re.search(r"\bstart\b", text[sign.end() :]):
+        if names(formula := parse_expression(text, sign.end())):
+            return StartFormula(head.name, head.order, None, formula, sentence=text)
         return FirstValue(head.name, head.order, parse_number(text, sign.end()), sentence=text)
     parameters = tuple(argument.key for argument in head.arguments if isinstance(argument, Name))
     if head.order or len(set(parameters)) != len(head.arguments):

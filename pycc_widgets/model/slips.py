@@ -42,10 +42,10 @@ _ANYWHERE = (
     ("[–—‐‑]", "This is a dash. Write a minus as -."),
     (rf"\b({NAME}'+)(\d+)", r"An operator is missing. Did you mean \1^\2 or \1*\2?"),
     (
-        rf"/ ?({_NUMBER}) ?(?![eE][-+−]?\d|(?:is|with)\b)({NAME})",
+        rf"/ ?({_NUMBER}) ?(?![eE][-+−]?\d|(?:is|with|at)\b)({NAME})",
         r"An operator is missing. Write /(\1*\2) or /\1*\2.",
     ),
-    (rf"/ ?({NAME}) +(?!(?:is|with)\b)({NAME})", r"An operator is missing. Write /(\1*\2) or /\1*\2."),
+    (rf"/ ?({NAME}) +(?!(?:is|with|at)\b)({NAME})", r"An operator is missing. Write /(\1*\2) or /\1*\2."),
 )
 _IN_SKELETONS = (
     (rf"(?:±|\+/-|\+-(?= ?{_NUMBER}(?![\w.]| ?[*/^])))", "Name the constant, and assume 'k = 2 +- 0.5'."),
@@ -109,7 +109,7 @@ def typed_sentence(sentence: str) -> Hypothesis:
     if not isinstance(sentence, str) or len(text := " ".join(sentence.split())) > MAX_SENTENCE:
         return parse_sentence(sentence)
     _refuse(text.partition(" layers ")[0], _IN_SENTENCES + _ANYWHERE)  # spaces separate the layers' sizes
-    if re.search(rf"^{NAME} ?\( ?{NAME}| terms ", text):  # the commas of f(1,2) = 3 separate
+    if re.search(rf"^{NAME} ?\( ?{NAME}| terms | jumps? ", text):  # the commas of f(1,2) = 3 separate
         _refuse_decimal_commas(text)
     for found in re.finditer(rf"{_VALUE} ?[-−] ?({_NUMBER}){_END}", text):
         low, high = (float(part.replace("−", "-")) for part in found.groups())
@@ -214,7 +214,7 @@ def _doubtful_names(
     for name in system.curves:
         if mend := _OTHER_FUNCTIONS.get(name.lower()):
             yield name, f"{name} is not a built-in function, and would be fitted. Write {mend}."
-    bodies = [form.body for form in forms if form.body is not None]
+    bodies = [*(form.body for form in forms if form.body is not None), *system.events.formulas]
     for part in (part for node in (*system.expressions, *bodies) for part in walk(node)):
         match part:
             case Binary("^", Name("e" | "E" as name), power) if name in scalars and _is_exponential(

@@ -1,7 +1,7 @@
 """A skeleton whose names have their roles: states, inputs, outputs, curves and scalars."""
 
-from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
 from difflib import get_close_matches
 from functools import cached_property, reduce
 
@@ -37,6 +37,49 @@ class Input:
 
 
 @dataclass(frozen=True)
+class Jump:
+    """The variable `key` grows by `size` at these `times`, or without any, on the rows that columns mark."""
+
+    key: str
+    size: Node
+    times: tuple[float, ...] = ()
+
+
+@dataclass(frozen=True)
+class Events:
+    """What is done to a system besides driving it.
+
+    `starts` pairs variables with the formulas that they start at, and the `steady` ones start at rest.
+    `before` has inputs' values before the record. `columns` are those that the formulas read.
+    """
+
+    starts: tuple[tuple[str, Node], ...] = ()
+    steady: tuple[str, ...] = ()
+    jumps: tuple[Jump, ...] = ()
+    before: tuple[tuple[str, float], ...] = ()
+    columns: tuple[str, ...] = ()
+
+    @cached_property
+    def computed(self) -> tuple[str, ...]:
+        """The variables whose start follows from the weights."""
+        return (*dict(self.starts), *self.steady)
+
+    @cached_property
+    def amounts(self) -> tuple[tuple[str, Node], ...]:
+        """Each formula, with the variable in whose unit it is."""
+        return (*self.starts, *((jump.key, jump.size) for jump in self.jumps))
+
+    @property
+    def formulas(self) -> list[Node]:
+        return [node for _, node in self.amounts]
+
+    def substituted(self, replacements: Mapping[Node, Node]) -> "Events":
+        starts = tuple((key, substitute(node, replacements)) for key, node in self.starts)
+        jumps = tuple(replace(jump, size=substitute(jump.size, replacements)) for jump in self.jumps)
+        return replace(self, starts=starts, jumps=jumps)
+
+
+@dataclass(frozen=True)
 class System:
     """`dynamics[i] = 0` determines the highest derivative of `states[i]`, a name and its order.
 
@@ -48,6 +91,7 @@ class System:
     outputs: tuple[tuple[str, Node], ...]
     inputs: tuple[Input, ...]
     conserved: tuple[tuple[str, Node], ...] = ()
+    events: Events = Events()
 
     @cached_property
     def variables(self) -> tuple[str, ...]:
@@ -82,9 +126,10 @@ class System:
 
     @cached_property
     def scalars(self) -> tuple[str, ...]:
-        taken = {"t", *self.signals, *(entry.key for entry in self.inputs)}
+        taken = {"t", *self.signals, *(entry.key for entry in self.inputs), *self.events.columns}
         delays = [entry.delay for entry in self.inputs if entry.delay is not None]
-        return tuple(name.key for name in names(*self.expressions, *delays) if name.key not in taken)
+        every = names(*self.expressions, *delays, *self.events.formulas)
+        return tuple(name.key for name in every if name.key not in taken)
 
     @cached_property
     def input_names(self) -> tuple[str, ...]:

@@ -8,7 +8,7 @@ import ctypes
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import symengine as se
@@ -27,6 +27,9 @@ class Layout(NamedTuple):
     weights, and a zero for each perturbed site. Out: the solved rows (highest derivatives, outputs, then
     conserved quantities), each row's derivatives by variables, weights and site values, and each site's
     argument.
+
+    The function for jumps takes the same array, which ends with a row of `Schedule.jumps`. Out: the variables
+    after the jump, and each one's derivatives by variables and weights.
     """
 
     address: int
@@ -39,13 +42,17 @@ class Layout(NamedTuple):
     sites: int
     nonlinear: bool
     timed: bool
+    jump_address: int
+    jump_data: int
 
 
 @dataclass(frozen=True)
 class Compiled:
-    """`function` owns the code that `layout.address` points to."""
+    """`function` and `jump` own the code that `layout` points to. `start` is like `jump`, for the starts."""
 
     function: object
+    jump: Callable[[np.ndarray], np.ndarray] | None
+    start: Callable[[np.ndarray], np.ndarray] | None
     layout: Layout
     sites: tuple[Call, ...]
     argument_count: int
@@ -114,6 +121,17 @@ def _symbols(prefix: str, keys: Sequence[object]) -> list[Value]:
     return [se.Symbol(f"{prefix}{index}") for index in range(len(keys))]
 
 
+def _machine_code(parameters: list[Value], results: list[Value]) -> tuple[Any, int, int]:
+    """The function, its address and its user data."""
+    function = se.Lambdify(parameters, results, backend="llvm", cse=True, opt_level=1)
+    callback, user_data = function.as_ctypes()
+    return function, ctypes.cast(callback, ctypes.c_void_p).value or 0, user_data.value
+
+
+def _with_slopes(rows: list[Value], by: Sequence[Value]) -> list[Value]:
+    return [*rows, *(row.diff(symbol) for row in rows for symbol in by)]
+
+
 @lru_cache(maxsize=64)
 def compile_model(model: Model, *, sensitivities: bool) -> Compiled:
     system = model.system
@@ -163,9 +181,20 @@ def compile_model(model: Model, *, sensitivities: bool) -> Compiled:
     places = [place if len(site.arguments) == 1 else time for site, place in zip(sites, places, strict=True)]
     results = [*rows, *(slope for row in rows for slope in derivatives(row)), *places]
     parameters = [time, *state, *guess, *inputs, *slopes, *widths, *weights, *offsets.values()]
-    function = se.Lambdify(parameters, results, backend="llvm", cse=True, opt_level=1)
-    callback, user_data = function.as_ctypes()
-    address = ctypes.cast(callback, ctypes.c_void_p).value or 0
+    function, address, user_data = _machine_code(parameters, results)
+
+    events, by = system.events, by[: len(by) - len(offsets)]
+    flags, columns = _symbols("j", events.jumps), _symbols("c", events.columns)
+    parameters += [se.Symbol("when"), *flags, *columns]
+    amount = model.evaluator(backend, known | dict(zip(events.columns, columns, strict=True)), weights)
+    after = dict(zip(system.variables, state, strict=True))
+    for jump, flag in zip(events.jumps, flags, strict=True):
+        after[jump.key] += backend.where(flag > 0, amount(jump.size), 0)
+    jumped = _with_slopes(list(after.values()), by) if events.jumps else []
+    jumping, *jump_code = _machine_code(parameters, jumped) if jumped else (None, 0, 0)
+    started = _with_slopes([se.sympify(amount(node)) for _, node in events.starts], by)
+    start = _machine_code(parameters, started)[0] if started else None
+
     counts = (len(state), len(guess), len(rows), len(inputs), model.size * sensitivities, len(sites))
-    layout = Layout(address, user_data.value, *counts, nonlinear, TIME in names(*system.expressions))
-    return Compiled(function, layout, sites, len(parameters), len(results))
+    layout = Layout(address, user_data, *counts, nonlinear, TIME in names(*system.expressions), *jump_code)
+    return Compiled(function, jumping, start, layout, sites, len(parameters), max(len(results), len(jumped)))

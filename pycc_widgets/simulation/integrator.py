@@ -1,7 +1,7 @@
 """The Python face of the compiled integrator."""
 
 from collections.abc import Mapping, Sequence, Sized
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -11,17 +11,30 @@ from ..model.expression import Call, evaluate
 from ..model.model import Model
 from . import stepping
 from .compiling import Compiled, compile_model
+from .events import Schedule, equilibrium
 from .signals import Signal
 from .tableaux import STAGES
+
+# A jump restarts any fast transient, which takes up to this many more steps.
+_STEPS_A_JUMP = 100
 
 
 @dataclass(frozen=True, eq=False)
 class Experiment:
-    """`times` and the `inputs` (in the order of `System.inputs`) count from `origin`, to keep precision."""
+    """`times`, the `inputs` (in the order of `System.inputs`) and the `schedule` count from `origin`.
+
+    That keeps their precision.
+    """
 
     origin: float
     times: np.ndarray
     inputs: tuple[Signal, ...]
+    schedule: Schedule = field(default_factory=Schedule)
+
+    def counted_from(self, origin: float) -> "Experiment":
+        shift = self.origin - origin
+        inputs = tuple(replace(signal, knots=signal.knots + shift) for signal in self.inputs)
+        return Experiment(origin, self.times + shift, inputs, self.schedule.shifted(shift))
 
     @cached_property
     def packed(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -135,7 +148,7 @@ class Integrator:
         perturbations: Perturbations | None = None,
     ) -> None:
         self._compiled = compiled or compile_model(model, sensitivities=False)
-        self._experiment, self._accuracy = experiment, accuracy
+        self._experiment, self._accuracy, self._system = experiment, accuracy, model.system
         code, system = self._compiled.layout, model.system
         n, stages = code.variables, int(STAGES.max())
         self.columns = (
@@ -151,7 +164,11 @@ class Integrator:
         arguments[at : at + len(settings)] = settings
         knots, pieces, extents = experiment.packed
         has_inputs = len(extents) == len(system.inputs) + 1 and (extents[1:] > extents[:-1]).all()
-        if not (has_inputs and len(knots) == len(pieces) and len(accuracy.sizes) >= n):
+        jumps, events = experiment.schedule.jumps, system.events
+        has_jumps = not len(jumps) or (
+            events.jumps and jumps.shape[1] == 1 + len(events.jumps) + len(events.columns)
+        )
+        if not (has_inputs and has_jumps and len(knots) == len(pieces) and len(accuracy.sizes) >= n):
             raise ValueError("The experiment does not suit the model.")  # compiled code checks no index
         self._work = stepping.Work(
             arguments=arguments,
@@ -163,6 +180,7 @@ class Integrator:
             cursors=extents[:-1].copy(),
             delays=delays(model, weights),
             is_shifted=np.array([entry.delay is not None for entry in system.inputs], bool),
+            jumps=np.require(jumps, float, ["C", "W"]),
             grids=grids,
             tables=tables,
             perturbations=entries,
@@ -195,17 +213,122 @@ class Integrator:
         """
         times = self._experiment.times if times is None else times
         is_inside = ((segments >= 0) & (segments < len(times))).all() and (np.diff(segments) >= 0).all()
-        if not is_inside or starts.shape != (len(segments), self._compiled.layout.variables):
-            raise ValueError("A segment lies outside the run, or has no start.")
+        if not is_inside:
+            raise ValueError("A segment lies outside the run.")
+        schedule, slopes = self._experiment.schedule, None
+        if schedule.start is not None and (is_first := times[segments[:, 0]] == schedule.start).any():
+            starts, slopes = starts.astype(float), self._unit_slopes(len(starts))
+            for at in np.flatnonzero(is_first):
+                starts[at], slopes[at] = self.started(starts[at])
+        budget += _STEPS_A_JUMP * len(schedule.jumps)
+        return self._run(
+            self._work, times, segments, starts, channels, budget, slopes, differentiated, feedback
+        )
+
+    def _unit_slopes(self, count: int) -> np.ndarray:
+        """The sensitivities (count, variables, columns) of starts that depend on nothing else."""
+        n = self._compiled.layout.variables
+        slopes = np.zeros((count, n, self.columns))
+        slopes[:, :, :n] = np.eye(n, min(n, self.columns))
+        return slopes
+
+    def started(self, state: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The state with its computed starts in place, and its sensitivities (variables, columns).
+
+        Steady variables are sought near their values in `state`, and are NaN if they have no state of rest.
+        """
+        schedule, events, variables = self._experiment.schedule, self._system.events, self._system.variables
+        state, slopes, code = state.astype(float), self._unit_slopes(1)[0], self._compiled.layout
+        if self._compiled.start is not None:
+            arguments, count = self._work.arguments, len(events.starts)
+            arguments[len(arguments) - len(events.columns) :] = schedule.constants
+            results = self._compiled.start(arguments)
+            rows = zip(events.starts, results, results[count:].reshape(count, -1), strict=False)
+            for (key, _), value, row in rows:
+                if key not in schedule.given:
+                    state[at := variables.index(key)] = value
+                    slopes[at, : code.variables + code.weights] = row[: self.columns]
+        if steady := [variables.index(key) for key in events.steady if key not in schedule.given]:
+            self._settle(state, slopes, steady)
+        return state, slopes
+
+    def _settle(self, state: np.ndarray, slopes: np.ndarray, steady: list[int]) -> None:
+        """Put the `steady` variables at rest under the inputs' first levels, and differentiate that."""
+        work, system, schedule = self._work, self._system, self._experiment.schedule
+        pieces, before = work.pieces[work.extents[:-1]], dict(schedule.before)
+        pieces[:, 0] = [
+            before.get(e.name, level) for e, level in zip(system.inputs, pieces[:, 0], strict=True)
+        ]
+        places = np.arange(len(pieces) + 1)
+        # An input is level before its first knot.
+        work = work._replace(
+            knots=np.full(len(pieces), np.inf), pieces=pieces, extents=places, cursors=places[:-1].copy()
+        )
+        n, channels = len(state), work.sources[steady].tolist()
+        times, still = np.array([schedule.start]), np.zeros((1, 2), int)
+
+        def rates(values: np.ndarray) -> tuple[np.ndarray, np.ndarray] | None:
+            state[steady] = values
+            found = self._run(work, times, still, state[None], channels, 0).values
+            jacobian = self._state_jacobian()[np.ix_(steady, steady)]
+            return (found[0], jacobian) if len(found) and np.isfinite(found.sum() + jacobian.sum()) else None
+
+        with np.errstate(all="ignore"):
+            rest = equilibrium(rates, state[steady], self._accuracy.sizes[steady])
+        state[steady] = np.nan if rest is None else rest
+        if rest is not None and self.columns:
+            own = self._run(work, times, still, state[None], channels, 0).jacobian[0]
+            slopes[steady] = 0.0
+            direct = own[:, :n] @ slopes
+            direct[:, n:] += own[:, n:]
+            slopes[steady] = -np.linalg.solve(own[:, steady], direct)
+
+    def _state_jacobian(self) -> np.ndarray:
+        """Of the rates, where they were last evaluated. It is computed even without sensitivities."""
+        code, work = self._compiled.layout, self._work
+        n, width = code.variables, code.variables + code.weights + code.sites
+        solved = work.results[0, code.rows :][: code.highest * width].reshape(-1, width)[:, :n]
+        return np.vstack([np.eye(n), solved])[work.sources]
+
+    def jumped(self, time: float, state: np.ndarray) -> np.ndarray:
+        """The state just after any jump at this time."""
+        schedule, work = self._experiment.schedule, self._work
+        for row in schedule.jumps[schedule.times == time]:
+            work.arguments[0], work.arguments[1 : 1 + len(state)] = self._experiment.origin + time, state
+            work.arguments[-len(row) :] = row
+            assert self._compiled.jump is not None
+            state = self._compiled.jump(work.arguments)[: len(state)]
+        return state
+
+    def _run(
+        self,
+        work: stepping.Work,
+        times: np.ndarray,
+        segments: np.ndarray,
+        starts: np.ndarray,
+        channels: Sequence[int],
+        budget: int,
+        slopes: np.ndarray | None = None,
+        differentiated: int | None = None,
+        feedback: tuple[np.ndarray, np.ndarray] | None = None,
+    ) -> Trace:
+        """`run`, from the starts as they are. `slopes` are their sensitivities."""
+        if starts.shape != (len(segments), self._compiled.layout.variables):
+            raise ValueError("A segment has no start.")
         rows = int(np.sum(segments[:, 1] - segments[:, 0] + 1))
-        values, finals = np.empty((rows, len(channels))), np.zeros((*starts.shape, self.columns))
+        values, finals = (
+            np.empty((rows, len(channels))),
+            self._unit_slopes(len(starts)) if slopes is None else slopes,
+        )
         jacobian = np.empty((rows, len(channels[:differentiated]), self.columns))
+        spans = np.empty((len(segments), 3), np.int64)
+        spans[:, :2], spans[:, 2] = segments, work.jumps[:, 0].searchsorted(times[segments[:, 0]])
         status, filled, reached, left = stepping.integrate(
             self._compiled.layout,
-            self._work,
+            work,
             float(self._experiment.origin),
             np.require(times, float, ["C", "W"]),
-            np.require(segments, np.int64, ["C", "W"]),
+            spans,
             np.require(starts, float, ["C", "W"]),
             np.array(channels, np.int64),
             *(
@@ -224,5 +347,6 @@ class Integrator:
 
     def signals(self, times: np.ndarray, states: np.ndarray, channels: Sequence[int]) -> np.ndarray:
         """The channels at given states (rows, variables), without stepping."""
-        values = self.run(np.arange(len(times))[:, None].repeat(2, axis=1), states, channels, 0, times).values
+        still = np.arange(len(times))[:, None].repeat(2, axis=1)
+        values = self._run(self._work, times, still, states, channels, 0).values
         return np.vstack([values, np.full((len(times) - len(values), len(channels)), np.nan)])

@@ -57,7 +57,10 @@ def free_run(
             values[rows < len(trace.values)] = trace.values[rows[rows < len(trace.values)]]
             return FreeRun(STATUSES[trace.status], values, trace.reached)
         system = (NumericSystem if model.is_large else Integrator)(model, weights, experiment, accuracy)
-        breaks = _within(times, [times[[0, -1]], *(signal.jumps + delay for signal, delay in shifted)])
+        steps = (signal.jumps + delay for signal, delay in shifted)
+        breaks = _within(times, [times[[0, -1]], *steps, experiment.schedule.times])
+        if isinstance(system, Integrator) and experiment.schedule.start == times[0]:
+            start = system.started(start)[0]
         longest = min(
             (4 * np.diff(signal.knots).max(initial=0) or np.inf for signal, _ in shifted), default=np.inf
         )
@@ -81,16 +84,23 @@ def _by_scipy(
     accuracy: Accuracy,
     longest: float,
 ) -> tuple[int, np.ndarray, float]:
-    """SciPy's solvers are stepped by hand, restarting at each jump of an input, to keep to a budget."""
+    """SciPy's solvers are stepped by hand, restarting at each jump, to keep to a budget."""
     sources = [model.system.signals.index(key + "'") for key in model.system.variables]
     sizes = accuracy.sizes[: len(start)]
     tolerance = accuracy.tolerance
-    found, state, budget = [start], start, SPARE_SCIPY_STEPS + 20 * len(times)
+    found, state, budget = (
+        [start] * int(np.sum(times == times[0])),
+        start,
+        SPARE_SCIPY_STEPS + 20 * len(times),
+    )
     for begin, end in pairwise(breaks):
 
         def rates(time: float, state: np.ndarray, latest: float = np.nextafter(end, begin)) -> np.ndarray:
             return system.signals(np.array([min(time, latest)]), state[None], sources)[0]
 
+        state = system.jumped(begin, state) if isinstance(system, Integrator) else state
+        if not np.isfinite(state).all():
+            return DIVERGED, np.array(found), begin
         floor = tolerance * accuracy.floor * sizes
         solver = getattr(integrate, method)(
             rates, begin, state, end, rtol=tolerance, atol=floor, max_step=longest

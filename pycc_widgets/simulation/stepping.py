@@ -42,6 +42,7 @@ class Work(NamedTuple):
     cursors: np.ndarray
     delays: np.ndarray
     is_shifted: np.ndarray  # (inputs,) whether each has a delay, even one of zero
+    jumps: np.ndarray  # as in `Schedule`
     grids: np.ndarray  # every probed site's nodes, end to end
     tables: np.ndarray  # (nodes, functions), for the sites that have tables
     perturbations: (
@@ -440,6 +441,29 @@ def _correct(
 
 
 @_compiled
+def _jump(code: Layout, work: Work, origin: float, event: int) -> None:
+    """Move the state as this row of the jumps says, and its sensitivities by the chain rule."""
+    n, arguments, results, carried = code.variables, work.arguments, work.results[1], work.carried
+    for q in range(work.jumps.shape[1]):
+        arguments[len(arguments) - work.jumps.shape[1] + q] = work.jumps[event, q]
+    arguments[0], work.is_current[0] = origin + work.jumps[event, 0], False
+    for i in range(n):
+        arguments[1 + i] = work.states[0, i]
+    _call(code.jump_address, results.ctypes.data, arguments.ctypes.data, code.jump_data)
+    for q in range(carried.shape[2]):
+        for i in range(n):
+            at = n + i * (n + code.weights)
+            total = results[at + q] if n <= q < n + code.weights else 0.0
+            for j in range(n):
+                total += results[at + j] * carried[0, j, q]
+            work.states[3, i] = total
+        for i in range(n):
+            carried[0, i, q] = work.states[3, i]
+    for i in range(n):
+        work.states[0, i] = results[i]
+
+
+@_compiled
 def integrate(
     code: Layout,
     work: Work,
@@ -456,21 +480,22 @@ def integrate(
     jacobian: np.ndarray,
     finals: np.ndarray,
 ) -> Any:
-    """Run each segment, given as its first and last row of `times`, from its start.
+    """Run each segment, given as its first and last row of `times` and its first jump, from its start.
 
     Fills `values` (rows, channels) and `jacobian` (rows, the first channels, columns), the segments' rows
-    end to end, and `finals` (segments, variables, columns) with the sensitivities of each last state.
+    end to end. `finals` (segments, variables, columns) come with the sensitivities of each start, and leave
+    with those of each last state.
     With `gains` (times, variables, the first channels), each row's state is then corrected by them times the
     channels' misses of their `targets`, as an observer does.
     Returns the status, the rows filled, the time reached and the budget of steps left.
     """
     n, carried, filled = code.variables, work.carried[0], 0
     for segment in range(len(segments)):
-        first, last = segments[segment, 0], segments[segment, 1]
+        first, last, event = segments[segment, 0], segments[segment, 1], segments[segment, 2]
         for i in range(n):
             work.states[0, i] = starts[segment, i]
             for q in range(carried.shape[1]):
-                carried[i, q] = i == q
+                carried[i, q] = finals[segment, i, q]
         pace, work.is_current[0] = (times[last] - times[first], 0), False
         for row in range(first, last + 1):
             time, end = times[row], times[min(row + 1, last)]
@@ -494,10 +519,14 @@ def integrate(
             )
             filled += 1
             while time < end:
+                if event < len(work.jumps) and work.jumps[event, 0] <= time:
+                    _jump(code, work, origin, event)
+                    event, is_stale = event + 1, True
                 if is_stale:
                     _arrive(code, work, origin, time + margin)
                 stop = _next_stop(code, work, time + margin, end)
                 stop = end if stop > end - margin else stop
+                stop = min(stop, work.jumps[event, 0]) if event < len(work.jumps) else stop
                 clock = (origin, time + margin, stop - margin, tolerance)
                 status, time, pace, budget = _cross(code, work, time, stop, pace, clock, budget)
                 if status != OK:

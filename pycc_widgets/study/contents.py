@@ -12,7 +12,7 @@ from ..data import Recording, in_common_units
 from ..errors import PyccError
 from ..formulas import Candidate
 from ..model.expression import names
-from ..model.sentences import Hypothesis
+from ..model.sentences import Hypothesis, JumpsBy, StartFormula
 from ..model.skeleton import Equation, parse_skeleton
 from ..model.system import System
 from .exports.protocols import StudyLike
@@ -42,7 +42,12 @@ class Draft:
 
     def in_common_units(self, *, strict: bool = False) -> "Draft":
         """With every run in the units of the first. If `strict`, a run that cannot be is refused."""
-        used = [name.key for name in names(*(equation.residual for equation in self.equations))]
+        amounts = (
+            h.size if isinstance(h, JumpsBy) else h.formula
+            for h in self.stated
+            if isinstance(h, JumpsBy | StartFormula)
+        )
+        used = [name.key for name in names(*(equation.residual for equation in self.equations), *amounts)]
         runs, count = in_common_units(self.data + self.holdout, used, strict=strict), len(self.data)
         return replace(self, data=runs[:count], holdout=runs[count:])
 

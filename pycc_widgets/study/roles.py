@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from ..data import Recording
 from ..errors import DataError
 from ..model.conservation import with_laws
+from ..model.events import with_events
 from ..model.sentences import Hypothesis
 from ..model.skeleton import Equation
 from ..model.slips import check_names, typed_sentence, typed_skeleton
@@ -28,8 +29,10 @@ class Role:
 def system_of(
     equations: Sequence[Equation], recordings: Sequence[Recording], hypotheses: Sequence[Hypothesis] = ()
 ) -> System:
-    system = assign_roles(equations, lambda name: any(r.column(name) is not None for r in recordings))
-    return with_laws(system, hypotheses)
+    def is_column(name: str) -> bool:
+        return any(recording.column(name) is not None for recording in recordings)
+
+    return with_events(with_laws(assign_roles(equations, is_column), hypotheses), hypotheses, is_column)
 
 
 def roles_of(system: System, recordings: Sequence[Recording]) -> tuple[Role, ...]:
@@ -65,7 +68,7 @@ def check_near_misses(system: System, recordings: Sequence[Recording], declared:
 
     A name that nearly matches an unused column is a slip, unless a hypothesis `declared` what it is.
     """
-    used = [*system.signals, *system.input_names]
+    used = [*system.signals, *system.input_names, *system.events.columns]
     of_time = [name for name, arguments in system.curves.items() if arguments == ("t",)]
     for role in roles_of(system, recordings):
         if (

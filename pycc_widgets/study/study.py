@@ -16,7 +16,6 @@ from ..fitting import Fit, FitSettings
 from ..folder import permitted
 from ..formulas import Candidate, SearchProgress, SearchSettings
 from ..model.assumptions import applicable, reduce_hypotheses
-from ..model.conservation import with_laws
 from ..model.limits import MAX_HYPOTHESES, check_count
 from ..model.narrowing import without_argument
 from ..model.sentences import Form, Hypothesis, Trait, parse_sentence
@@ -35,7 +34,7 @@ from .job import Job
 from .request import Request
 from .results.progress import Progress
 from .results.truth import Truth, shown
-from .roles import Role, check_near_misses, check_slips, roles_of
+from .roles import Role, check_near_misses, check_slips, roles_of, system_of
 from .saving.autosave import Autosave
 from .saving.files import fingerprint, load, save
 from .saving.recovery import Rescue, rescues
@@ -148,7 +147,7 @@ class Study:
 
     def _applying(self, hypotheses: Sequence[Hypothesis]) -> list[Hypothesis]:
         try:
-            system = with_laws(self.system, hypotheses)
+            system = system_of(self.equations, self.data, hypotheses)
         except PyccError:
             return list(hypotheses)
         return applicable(system, hypotheses)
@@ -161,7 +160,8 @@ class Study:
         kept = [h for h in self._stated if h not in added and not any(new.replaces(h) for new in added)]
         applying = self._applying([*kept, *added])
         reduce_hypotheses(
-            with_laws(self.system, [*kept, *added]), [*(h for h in kept if h in applying), *added]
+            system_of(self.equations, self.data, [*kept, *added]),
+            [*(h for h in kept if h in applying), *added],
         )
         self._edit(stated=(*kept, *added))
 
@@ -372,6 +372,10 @@ class Study:
         if not (first.request.system.states and second.request.system.states):
             raise PyccError(
                 "A plain curve fit has no start or force to choose. Measure where the curves differ most."
+            )
+        if first.request.system.events.jumps or second.request.system.events.jumps:
+            raise PyccError(
+                "An experiment with jumps cannot be proposed. Simulate both trials under your own."
             )
         return Job(lambda stop: next_experiment(first, second, stop))
 

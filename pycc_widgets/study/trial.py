@@ -48,7 +48,7 @@ from .results.scalar import Scalar, scalars_of
 from .results.trajectories import by_recording, parity
 from .results.truth import Truth
 from .simulating.constants import with_constants
-from .simulating.experiments import InputSource, experiment
+from .simulating.experiments import InputSource, experiment, typed_start
 from .simulating.replay import replay
 from .simulating.simulation import Simulation
 from .suggestions import Suggestion, suggestions
@@ -313,8 +313,11 @@ class Trial:
         initial: Mapping[str, float] | None = None,
         inputs: Mapping[str, InputSource] | None = None,
     ) -> Simulation:
-        """A free run on a recording's inputs (by default the first training run), or on typed ones."""
-        if t is not None or initial is not None or inputs is not None:
+        """A free run on a recording's inputs (by default the first training run), or on typed ones.
+
+        The parts of the start that are in `initial` override those stated or estimated.
+        """
+        if t is not None or inputs is not None:
             if data is not None or t is None:
                 raise PyccError("Simulate either a recording, or times t= with initial= and inputs=.")
             return experiment(
@@ -326,11 +329,15 @@ class Trial:
                 f"These data hold {len(recordings)} runs. Simulate one at a time: Recording(...).runs()."
             )
         if data is not None:
-            used = names(*(equation.residual for equation in parse_skeleton(self.skeleton)))
+            used = names(
+                *(equation.residual for equation in parse_skeleton(self.skeleton)),
+                *self.request.system.events.formulas,
+            )
             recordings = in_common_units(self.data + recordings, [name.key for name in used], strict=True)[
                 -1:
             ]
-        return replay(self.fit, recordings[0], window, solver)
+        given = typed_start(self.fit, {} if initial is None else initial)
+        return replay(self.fit, recordings[0], window, solver, given)
 
     def with_constants(self, values: Mapping[str, float]) -> "Trial":
         """The same model with other values for fitted scalars, to simulate. Nothing is refitted or kept."""

@@ -14,7 +14,7 @@ def weights_spent(solution: Solution) -> float:
     for name, shape in parameters.model.named.items():
         if shape.record.grows:
             spent -= len(np.unique(solution.space.index[:, parameters.model.slots[name]]))
-    starts = len(setup.recordings) * (len(setup.system.variables) - len(setup.assumed.starts))
+    starts = len(setup.recordings) * (len(setup.system.variables) - len(setup.assumed.start_times))
     return spent + complexity(setup, parameters) + starts - solution.constraint_count
 
 

@@ -81,12 +81,11 @@ class ShootingProblem(MotionProblem):
 
     @cached_property
     def pinned(self) -> np.ndarray:
-        """(segments, variables): the stated starts, NaN elsewhere."""
-        starts = [self.setup.assumed.starts.get(key, np.nan) for key in self.setup.system.variables]
-        pinned = np.full((self._firsts[-1], len(starts)), np.nan)
-        pinned[
-            [first for first, run in zip(self._firsts, self.runs, strict=False) if run.has_stated_start]
-        ] = starts
+        """(segments, variables): the stated starts, NaN elsewhere. The integrator replaces computed ones."""
+        pinned = np.full((self._firsts[-1], len(self.setup.system.variables)), np.nan)
+        for first, run in zip(self._firsts, self.runs, strict=False):
+            if run.has_stated_start:
+                pinned[first] = self.setup.start_guess(run)
         return pinned
 
     def integrator(

@@ -11,7 +11,7 @@ import numpy as np
 from ...data import Recording
 from ...model.assumptions import Assumptions
 from ...model.expression import Binary, Name, Node, Number, calls, degree, names, substitute, summands
-from ...model.system import System
+from ...model.system import Events, System
 from ..solvers.problem import Solution
 
 
@@ -23,7 +23,8 @@ def sensor_guesses(
 ) -> dict[str, float]:
     """`fit` is a quick derivative fit. The offset is tried at zero and at the output's mean."""
     first, guesses = recordings[0], dict[str, float]()
-    for output, node in system.outputs:
+    # A start's formula or a jump sets the state's scale, which a derivative fit knows nothing of.
+    for output, node in () if system.events.amounts else system.outputs:
         found = _sensed(system, assumed, node)
         if found is None or first.column(output) is None or first.column(found[0].name) is not None:
             continue
@@ -37,7 +38,8 @@ def sensor_guesses(
         seen, best = _in_terms_of(system, state, output, node), None
         for level in (0.0, float(np.nanmean(first.values(output))))[: 1 + bool(offsets)]:
             start = dict.fromkeys(offsets, level)
-            solution = fit(seen, replace(assumed, guesses={**assumed.guesses, **start}, starts={}))
+            unstated = replace(assumed, guesses={**assumed.guesses, **start}, starts={}, computed_starts=())
+            solution = fit(seen, unstated)
             if solution is not None and (best is None or solution.misfit < 0.95 * best.misfit):
                 best = solution
         fitted = (
@@ -73,6 +75,7 @@ def _in_terms_of(system: System, state: Name, output: str, node: Node) -> System
     return replace(
         system,
         conserved=(),
+        events=Events(),
         states=tuple((output if name == state.name else name, k) for name, k in system.states),
         dynamics=tuple(substitute(equation, replacements) for equation in system.dynamics),
         outputs=tuple(

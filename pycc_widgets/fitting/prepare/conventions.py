@@ -169,7 +169,7 @@ def _effects(
     scalars = {name: assumed.guesses.get(name) or sizes[name] * signs[name] for name in assumed.bounds}
     scalars = {name: value * random.uniform(0.7, 1) for name, value in scalars.items()} | assumed.fixed
     variables = {key: size * random.uniform(-2, 2, count) for key, size in sizes.items()} | scalars
-    nodes = [written_out(node, assumed.curves) for node in system.expressions]
+    nodes = [written_out(node, assumed.curves) for node in (*system.expressions, *system.events.formulas)]
 
     def residual(node: Node, unknown: str, nudge: float) -> np.ndarray:
         def curve(call: Call, arguments: list[Value]) -> Value:

@@ -60,7 +60,7 @@ def estimate(
             name for name, order in waiting.items() if any(name + "'" * k in raw for k in range(order + 1))
         ]
         for name in seen:
-            series |= _chain(name, waiting.pop(name), times, raw, starts)
+            series |= _chain(name, waiting.pop(name), run, raw, starts)
         solved = next(filter(None, (_solved(system, node, series, guesses) for node in relations)), None)
         if solved is None or solved[0].name not in waiting:
             break
@@ -73,22 +73,34 @@ def estimate(
 def _chain(
     name: str,
     highest: int,
-    times: np.ndarray,
+    run: Run,
     raw: Mapping[str, tuple[np.ndarray, np.ndarray]],
     starts: Mapping[str, float],
 ) -> dict[str, np.ndarray]:
     """Each derivative of a state, from the nearest measured one below it, or by integrating one above."""
-    keys = [name + "'" * order for order in range(highest + 1)]
+    times, keys = run.times, [name + "'" * order for order in range(highest + 1)]
     measured = [order for order, key in enumerate(keys) if key in raw]
     found: dict[str, np.ndarray] = {}
     for order in measured:
         if order < highest or len(measured) == 1:
-            smoothed = smooth(times, *raw[keys[order]], highest - order)
-            found |= dict(zip(keys[order:], smoothed.derivatives, strict=True))
+            derivatives = _between_jumps(run, *raw[keys[order]], highest - order)
+            found |= dict(zip(keys[order:], derivatives, strict=False))
     for order in reversed(range(measured[0])):
         area = cumulative_trapezoid(found[keys[order + 1]], times, initial=0)
         found[keys[order]] = area + starts.get(keys[order], -area.mean())
     return found
+
+
+def _between_jumps(run: Run, values: np.ndarray, weights: np.ndarray, order: int) -> list[np.ndarray]:
+    """The signal and as many derivatives up to `order` as can be had, smoothed from each jump to the next."""
+    times, pieces = run.times, np.searchsorted(run.experiment.schedule.times, run.times)
+    if pieces[0] == pieces[-1]:
+        return list(smooth(times, values, weights, order).derivatives)
+    found = np.full((order + 1, len(times)), np.nan)
+    for rows in np.split(np.arange(len(times)), np.flatnonzero(np.diff(pieces)) + 1):
+        if count := len(np.unique(times[rows][weights[rows] > 0])):
+            found[:count, rows] = smooth(times[rows], values[rows], weights[rows], order).derivatives[:count]
+    return [np.interp(times, times[known], own[known]) for own in found if (known := np.isfinite(own)).any()]
 
 
 def _solved(

@@ -1,7 +1,7 @@
 """A recording's inputs: their samples, how they run between them, and where they are unknown or in doubt."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
@@ -11,9 +11,11 @@ from ...data import Recording
 from ...errors import DataError
 from ...model.assumptions import Assumptions
 from ...model.system import System
+from ...simulation.events import Schedule
 from ...simulation.integrator import Experiment
 from ...simulation.signals import choose_hold, from_samples
 from ..noise.outliers import wild_samples
+from .events import event_columns, on_clock, schedule_of
 from .treatment import Sample, Treatment
 
 # No interpolation follows an input over more than this many of its usual steps.
@@ -24,11 +26,16 @@ _MOST_GROUPS = 8
 
 @dataclass(frozen=True, eq=False)
 class InputSamples:
-    """`samples` (rows, inputs) is NaN where blank or left out. `looks` are the holds that they suggest."""
+    """`samples` (rows, inputs) is NaN where blank or left out. `looks` are the holds that they suggest.
+
+    `schedule` and `marks` are as `schedule_of` gives them.
+    """
 
     samples: np.ndarray
     looks: Mapping[str, str]
     holds: Mapping[str, str]
+    schedule: Schedule = field(default_factory=Schedule)
+    marks: np.ndarray = field(default_factory=lambda: np.zeros(0, int))
 
     def under(self, recording: Recording, treatment: Treatment) -> "InputSamples":
         """With the holds that the user's word, the treatment or else its looks call for."""
@@ -48,13 +55,15 @@ class InputSamples:
             since += (np.arange(len(since)) - np.searchsorted(since, since)) * np.spacing(
                 np.ptp(since) or 1.0
             )
-        signals = []
+        signals, before = [], dict(self.schedule.before)
         for entry, samples in zip(system.inputs, self.samples.T, strict=True):
             own, is_delayed = _with_known_ends(rows, samples), entry.delay is not None
-            signals.append(
-                from_samples(since[own], samples[own], self.holds[entry.name], shiftable=is_delayed)
-            )
-        return Experiment(origin, since[rows], tuple(signals))
+            knots, values = since[own], samples[own]
+            if entry.name in before and np.isnan(samples[: own[0]]).all():  # it steps at its first sample
+                knots, values = np.append(knots[0], knots), np.append(before[entry.name], values)
+            signals.append(from_samples(knots, values, self.holds[entry.name], shiftable=is_delayed))
+        schedule, since = on_clock(self.schedule, self.marks, since, origin)
+        return Experiment(origin, since[rows], tuple(signals), schedule)
 
 
 def _with_known_ends(rows: np.ndarray, samples: np.ndarray) -> np.ndarray:
@@ -76,7 +85,20 @@ def input_samples(system: System, recording: Recording, treatment: Treatment, in
         values[treatment.fault_rows(index, name)] = np.nan
         samples[:, at] = values
         looks[name] = choose_hold(recording.times, values) if system.states or entry.delay else "previous"
-    return InputSamples(samples, looks, {}).under(recording, treatment)
+    record = InputSamples(samples, looks, {})
+    if system.events.jumps or system.events.before:
+        schedule, marks = schedule_of(
+            system, recording.times, event_columns(system, recording), recording.name
+        )
+        before = () if _follows_a_split(recording) else system.events.before
+        record = replace(record, schedule=replace(schedule, before=before), marks=marks)
+    return record.under(recording, treatment)
+
+
+def _follows_a_split(recording: Recording) -> bool:
+    """Whether it is a later part of a record, so that what came before the record did not come before it."""
+    cuts = (cut for step in recording.recipe.steps if step.name == "split" for cut in step.arguments)
+    return any(cut is not None and cut <= recording.times[0] for cut in cuts)
 
 
 def _carries_on(recording: Recording, name: str, values: np.ndarray) -> bool:

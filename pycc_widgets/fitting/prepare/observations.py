@@ -136,8 +136,12 @@ def without_spikes(system: System, run: Run, channels: Sequence[str]) -> Run:
 
 
 def _responses(run: Run, spikes: np.ndarray) -> np.ndarray:
-    """The spikes that follow an input's rare jumps, if most jumps have one. A model must judge those."""
-    found = [spikes[:0]]
+    """The spikes that follow an input's rare jumps, if most jumps have one. A model must judge those.
+
+    So it must those that follow a state's jump.
+    """
+    after = np.searchsorted(run.times, run.experiment.schedule.times, side="right")
+    found = [np.intersect1d(spikes, after[:, None] + np.arange(-1, _BRIEF))]
     for values in run.input_values.T if len(spikes) else ():
         steps = np.nan_to_num(np.abs(np.diff(values, prepend=values[0])))
         is_after = np.convolve(steps > _JUMP * np.median(steps), np.ones(_BRIEF))[: len(steps)] > 0

@@ -132,6 +132,7 @@ def magnitudes(
 ) -> dict[str, float]:
     """The size of every signal, scalar and curve, given the `known` sizes, and the `values` of some."""
     relations = [*system.dynamics, *(Binary("-", Name(name), node) for name, node in system.outputs)]
+    relations += [Binary("-", Name.of(key), node) for key, node in system.events.amounts]
     relations = [written_out(node, curves) for node in (*relations, *dict(system.conserved).values())]
     delays = [entry.delay for entry in system.inputs if entry.delay is not None]
     formulas = [name for record in curves.values() for name in record.form.scalars]

@@ -19,6 +19,7 @@ from ...model.system import System
 from ..notes import Convention
 from .conventions import anchor_constants, anchor_factors
 from .derivatives import Estimates, estimate, time_scale
+from .events import check_rest, event_columns
 from .observations import Observations, Run, observe
 from .roles import Roles, roles_of
 from .scaling import magnitudes, written_out
@@ -81,12 +82,35 @@ class Setup:
     def sizes_given(self, scalars: Mapping[str, float]) -> dict[str, float]:
         """The likely sizes, if these scalars have these values."""
         assumed = replace(self.assumed, guesses={**self.assumed.guesses, **scalars})
-        return _sizes(self.system, self.series, self.time_scale, assumed)
+        return _sizes(
+            self.system,
+            self.series,
+            self.time_scale,
+            {k: self.sizes[k] for k in self.system.events.columns},
+            assumed,
+        )
 
     @cached_property
     def hidden(self) -> tuple[str, ...]:
-        """The variables of which some run gives no estimate."""
-        return tuple(key for key in self.system.variables if any(key not in e.series for e in self.estimates))
+        """The variables of which some run gives no estimate, or only pieces between jumps."""
+        jumping, estimates = {jump.key for jump in self.system.events.jumps}, self.estimates
+        return tuple(
+            k for k in self.system.variables if k in jumping or any(k not in e.series for e in estimates)
+        )
+
+    def start_guess(self, run: Run) -> np.ndarray:
+        """(variables,): each stated start, a value near which to seek each computed one, and else NaN."""
+        pairs = list(zip(self.runs, self.estimates, strict=False))
+        first = next((own for other, own in pairs if other.recording == run.recording), pairs[0][1])
+        starts = dict(self.assumed.starts)
+        for key in self.assumed.computed_starts:
+            seen = first.series[key][0] if key in first.series else np.nan
+            starts[key] = (
+                seen
+                if np.isfinite(seen)
+                else np.clip(self.sizes[key], *self.assumed.state_bounds.get(key, (0, np.inf)))
+            )
+        return np.array([starts.get(key, np.nan) for key in self.system.variables], float)
 
     @property
     def variants(self) -> int:
@@ -147,10 +171,11 @@ def set_up(
         replace(with_numbers(system, assumed.fixed), conserved=()), tuple(recordings), hints, treatment
     )
     check_defined(system, assumed, observations)
+    check_rest(system, assumed)
     series = _joined(estimates)
     tempo = float(np.median([time_scale(system, e) for e in estimates]))
 
-    sized = partial(_sizes, system, series, tempo)
+    sized = partial(_sizes, system, series, tempo, _column_sizes(system, observations))
     sizes = sized(assumed)
     idle = [entry.key for entry in system.inputs if not series[entry.key].any()]
     assumed, ratios = anchor_factors(system, assumed, _spans(system, assumed, series, sizes), idle)
@@ -164,13 +189,24 @@ def set_up(
     return Setup(system, assumed, observations, estimates, sizes, tempo, shapes, (*ratios, *constants))
 
 
+def _column_sizes(system: System, seen: Observations) -> dict[str, float]:
+    """The mean size of each column that events read, where it is neither blank nor zero."""
+    found = joined([event_columns(system, recording) for recording in seen.recordings])
+    sizes = {name: np.abs(found[name][np.abs(found[name]) > 0]) for name in found}
+    return {name: float(own.mean()) if len(own) else 1.0 for name, own in sizes.items()}
+
+
 def _sizes(
-    system: System, series: Mapping[str, np.ndarray], tempo: float, assumed: Assumptions
+    system: System,
+    series: Mapping[str, np.ndarray],
+    tempo: float,
+    columns: Mapping[str, float],
+    assumed: Assumptions,
 ) -> dict[str, float]:
     numbers = {name: value for name, value in assumed.guesses.items() if value} | assumed.fixed
     known = {key: float(np.sqrt(np.nanmean(values**2))) for key, values in series.items()}
     known |= {key: abs(value) for key, value in assumed.starts.items() if key not in known and value}
-    known |= {name: abs(value) for name, value in numbers.items()}
+    known = {**columns, **known} | {name: abs(value) for name, value in numbers.items()}
     known |= {n: abs(v.value) for n, r in assumed.curves.items() for v in r.values if v.value and not v.order}
     return magnitudes(system, assumed.curves, known, _thinned(series) | numbers, tempo)
 
@@ -196,6 +232,7 @@ def with_numbers(system: System, fixed: Mapping[str, float]) -> System:
         outputs=tuple((name, substitute(node, numbers)) for name, node in system.outputs),
         conserved=tuple((law, substitute(node, numbers)) for law, node in system.conserved),
         inputs=tuple(replace(i, delay=i.delay and substitute(i.delay, numbers)) for i in system.inputs),
+        events=system.events.substituted(numbers),
     )
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from datetime import timedelta
+from typing import Any
 
 import numpy as np
 
@@ -12,6 +13,7 @@ from ...model.assumptions import Assumptions
 from ...model.backends import NUMPY
 from ...model.expression import Call, Node, children, evaluate, names, to_text
 from ...model.system import System
+from .events import event_columns, start_constants
 from .observations import Observations, Run
 from .scaling import written_out
 
@@ -65,6 +67,9 @@ def from_start(system: System, start_times: StartTimes, recording: Recording, ru
             f'{key}({time:g}) is in doubt. If they are durations, read the file with time_format="elapsed". '
             f"For the first sample, write {key}(start) = …"
         )
+    if system.events.computed:
+        constants = start_constants(system, event_columns(system, recording), recording.name)
+        run = with_schedule(run, start=float(run.times[0]), constants=constants)
     if time >= first - slack:
         return replace(run, start_row=int(run.rows[0]))
     if reason := next(_obstacles(system, recording, run, start_times[key], first - time), None):
@@ -73,7 +78,13 @@ def from_start(system: System, start_times: StartTimes, recording: Recording, ru
         raise FitError(
             f"{key}({time:g}) means t = {time:g}, but {reason}. For the first sample, write {key}(start) = …"
         )
-    return _with_leading_row(run, float(time))
+    run = _with_leading_row(run, float(time))
+    return with_schedule(run, start=0.0) if system.events.computed else run
+
+
+def with_schedule(run: Run, **changes: Any) -> Run:
+    schedule = replace(run.experiment.schedule, **changes)
+    return replace(run, experiment=replace(run.experiment, schedule=schedule))
 
 
 def _obstacles(
@@ -90,7 +101,7 @@ def _obstacles(
     for entry, samples in zip(system.inputs, run.input_values.T, strict=True):
         known = samples[np.isfinite(samples)]
         was_off = known[0] == 0 and lead <= _LONGEST_REST * length
-        if np.ptp(known) and not was_off:
+        if np.ptp(known) and not was_off and entry.name not in dict(run.experiment.schedule.before):
             yield f"the input {entry.name} of {name} is unknown before t = {first:g}"
 
 
@@ -120,22 +131,28 @@ def _continues(recording: Recording, recordings: Sequence[Recording]) -> bool:
 
 def _with_leading_row(run: Run, time: float) -> Run:
     """Time then counts from the new row. Before their first knots the inputs stay level."""
-    shift = run.experiment.origin - time
-    inputs = tuple(replace(signal, knots=signal.knots + shift) for signal in run.experiment.inputs)
+    experiment = run.experiment.counted_from(time)
     longer = run.take(np.append(0, np.arange(len(run.rows))))
     longer.rows[0], longer.measured[0], longer.sample_weights[0] = LEADING_ROW, np.nan, 0.0
-    experiment = replace(run.experiment, origin=time, times=np.append(0.0, run.times + shift), inputs=inputs)
+    experiment = replace(experiment, times=np.append(0.0, experiment.times))
     return replace(longer, experiment=experiment, start_row=LEADING_ROW)
 
 
 def begun_like(run: Run, others: Sequence[Run]) -> Run:
-    """A run, or a part of one, with the start that `others` give its recording."""
+    """A run, or a part of one, with the start and the events that `others` give its recording."""
     model = next((other for other in others if other.recording == run.recording), run)
     run = replace(run, start_row=model.start_row)
     if run.rows[0] == LEADING_ROW != model.rows[0]:
-        return run.take(np.arange(1, len(run.rows)))
-    is_lacking = model.rows[0] == LEADING_ROW and run.rows[0] == model.rows[1]
-    return _with_leading_row(run, model.experiment.origin) if is_lacking else run
+        run = run.take(np.arange(1, len(run.rows)))
+    elif model.rows[0] == LEADING_ROW and run.rows[0] == model.rows[1]:
+        run = _with_leading_row(run, model.experiment.origin)
+    holders = (other for other in others if other.recording == run.recording and other.rows[0] <= run.rows[0])
+    source, own = [model, *holders][-1], run.experiment
+    theirs = source.experiment.counted_from(own.origin)
+    is_first = theirs.schedule.start is not None and run.has_stated_start
+    schedule = replace(theirs.schedule, start=float(run.times[0]) if is_first else None)
+    inputs = own.inputs if own.schedule.before == schedule.before else theirs.inputs
+    return replace(run, experiment=replace(own, inputs=inputs, schedule=schedule))
 
 
 def start_remarks(system: System, start_times: StartTimes, seen: Observations) -> Iterator[str]:
@@ -153,6 +170,19 @@ def start_remarks(system: System, start_times: StartTimes, seen: Observations) -
                 f"The model runs from the stated start at t = {run.experiment.origin:g} to the first sample "
                 f"at t = {run.experiment.origin + run.times[1]:g}{held}."
             )
+
+
+def jump_remarks(system: System, seen: Observations) -> Iterator[str]:
+    """How often each kind of jump happens within the runs, so that a misread column shows."""
+    for at, jump in enumerate(system.events.jumps, 1):
+        counts = [
+            int(own.jumps[(own.times >= run.times[0]) & (own.times < run.times[-1]), at].sum())
+            for run in seen.runs
+            for own in [run.experiment.schedule]
+        ]
+        total, where = sum(counts), f" in {len(counts)} runs" * (len(counts) > 1)
+        often = "once" if total == 1 else f"{total:,} times"
+        yield f"The jump of {jump.key} by {to_text(jump.size)} happens {often}{where}."
 
 
 def check_defined(system: System, assumed: Assumptions, seen: Observations) -> None:

@@ -115,7 +115,9 @@ def time_shift(setup: Setup) -> TimeShift | None:
     nodes = _on_clock(setup.system, _CLOCK).expressions
     if abs(origin) < setup.time_scale or _CLOCK not in names(*nodes):
         return None
-    held = {name.key for name in names(*calls(*nodes))} | setup.system.delay_scalars
+    held = {
+        name.key for name in names(*calls(*nodes), *setup.system.events.formulas)
+    } | setup.system.delay_scalars
     held |= {name for record in assumed.curves.values() for name in record.form.scalars}
     random = np.random.default_rng(0)
     values = {name: random.uniform(0.5, 1.5) for name in setup.scalars}

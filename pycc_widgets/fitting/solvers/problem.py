@@ -364,7 +364,7 @@ class Solution:
         """Free weights and the runs' free starts. Joins all but fix those of later segments."""
         setup, starts = self.problem.setup, 0
         for run in () if self.problem.is_pointwise else self.problem.runs:
-            starts += len(setup.system.variables) - len(setup.assumed.starts) * run.has_stated_start
+            starts += len(setup.system.variables) - len(setup.assumed.start_times) * run.has_stated_start
         return self.space.size - self.constraint_count + starts
 
     @property

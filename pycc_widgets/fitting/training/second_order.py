@@ -69,7 +69,7 @@ def by_marquardt(
     if is_final or not any(estimates.differentiated for estimates in setup.estimates):
         solution = yield from prune((yield from grow(simple, budget, random)), budget)
         rivals.insert(0, solution.parameters)
-        is_exact = solution.misfit < _EXACT and not (setup.assumed.starts or search.starts)
+        is_exact = solution.misfit < _EXACT and not (setup.assumed.start_times or search.starts)
         is_final = is_final or (method == "auto" and is_exact)
     else:  # estimated derivatives have errors of their own, which many terms would only chase
         for _ in range(_ROUGH_ROUNDS):

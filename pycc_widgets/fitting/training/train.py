@@ -11,6 +11,7 @@ import numpy as np
 from ...data import Recording
 from ...errors import FitError, PyccError
 from ...model.assumptions import Assumptions
+from ...model.expression import to_text
 from ...model.limits import check_count
 from ...model.noise import likelihood_sentences
 from ...model.system import System
@@ -174,6 +175,7 @@ def _quick_fit(
 
 
 def _check(setup: Setup, settings: FitSettings, *, is_large: bool) -> None:
+    _check_event_method(setup, settings, is_large=is_large)
     if setup.hidden and settings.method == "derivative":
         raise FitError(
             f"A derivative fit needs every state, and no column gives {', '.join(setup.hidden)}. "
@@ -208,10 +210,27 @@ def _check(setup: Setup, settings: FitSettings, *, is_large: bool) -> None:
             "unknowns over all runs",
         )
     samples = sum(int(np.count_nonzero(run.sample_weights)) for run in setup.runs)
-    unknowns = start.size + len(setup.system.variables) - len(setup.assumed.starts)
+    unknowns = start.size + len(setup.system.variables) - len(setup.assumed.start_times)
     if samples <= unknowns:
         raise FitError(
             f"There are {samples} samples for at least {unknowns} unknowns. Use more data, or fix some."
+        )
+
+
+def _check_event_method(setup: Setup, settings: FitSettings, *, is_large: bool) -> None:
+    """Refuse jumps and computed starts unless the fit integrates the equations."""
+    events = setup.system.events
+    sentences = [
+        *(f"{jump.key} jumps by {to_text(jump.size)}" for jump in events.jumps),
+        *(f"{key} starts steady" for key in events.steady),
+        *(f"{key}(…) = {to_text(formula)}" for key, formula in events.starts),
+    ]
+    if sentences and (is_large or settings.method in ("derivative", "pinn")):
+        subject = "A network this large" if is_large else f"method='{settings.method}'"
+        way_out = "use smaller layers" if is_large else "leave method at 'auto'"
+        raise FitError(
+            f"{subject} cannot honour '{sentences[0]}', as it does not integrate the equations. "
+            f"Retract that sentence, or {way_out}."
         )
 
 

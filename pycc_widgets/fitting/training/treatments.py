@@ -92,7 +92,7 @@ def best_treated(question: Question, budget: Budget) -> Steps[Attempt]:
                 rival = yield from _attempt(question, best.treatment | holds, _like(budget))
                 best = _preferred(best, rival, is_change=True)
     for _ in range(_SKIPPING_ROUNDS):
-        unknown = 0.0 if best.budget.spent or assumed.starts else _unknown_history(best.solution)
+        unknown = 0.0 if best.budget.spent or assumed.start_times else _unknown_history(best.solution)
         if unknown <= best.treatment.skipped:
             break
         treatment = replace(best.treatment, skipped=_DELAYS_SKIPPED * unknown)
@@ -265,8 +265,9 @@ def _unknown_history(solution: Solution) -> float:
     parameters, setup = solution.parameters, solution.problem.setup
     doubted, longest = inexact_inputs(setup.system, setup.assumed), 0.0
     for run in setup.runs:
+        known = dict(run.experiment.schedule.before)
         lags = delays(parameters.model, parameters.for_recording(run.recording))
         for entry, signal, lag in zip(setup.system.inputs, run.experiment.inputs, lags, strict=True):
-            if lag > longest and entry.name in doubted and signal.starts_moving:
+            if lag > longest and entry.name in doubted and entry.name not in known and signal.starts_moving:
                 longest = float(lag)
     return longest

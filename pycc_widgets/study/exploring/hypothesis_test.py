@@ -169,5 +169,5 @@ def _clashes(request: Request, other: Hypothesis, claim: Hypothesis) -> bool:
 
 def _applying(request: Request, stated: list[Hypothesis]) -> list[Hypothesis]:
     """The hypotheses that still apply: those about a formula's constants leave with the formula."""
-    kept = applicable(request.system, stated)
+    kept = applicable(replace(request, hypotheses=tuple(h.sentence for h in stated)).system, stated)
     return [h for h in stated if isinstance(h, Conserved) or h in kept]

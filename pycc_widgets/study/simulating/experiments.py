@@ -1,16 +1,21 @@
 """Simulating a new experiment from typed times, a start and inputs."""
 
+import re
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ...errors import PyccError, TextError
-from ...fitting import Fit
+from ...fitting import Fit, on_clock, on_samples, schedule_of, start_constants
 from ...model.backends import NUMPY
-from ...model.expression import Name, evaluate, unknowns
-from ...model.parsing import parse_expression
+from ...model.expression import Name, evaluate, names, unknowns
+from ...model.parsing import parse_expression, parse_number
+from ...model.sentences import jump_times
+from ...model.system import System
+from ...simulation.events import Schedule
 from ...simulation.integrator import Experiment
 from ...simulation.signals import Signal, choose_hold, from_function, from_samples
 from .forward import simulate
@@ -33,18 +38,71 @@ def experiment(
         raise PyccError(
             f"t must be from 2 to {MAX_TIMES:,} increasing times, such as numpy.linspace(0, 20, 1000)."
         )
-    given = _by_name(initial, system.variables, "initial", fit.setup.assumed.starts)
-    start = np.array([_numbers(given[key], f"The start of {key}", ()) for key in system.variables])
-    sources = _by_name(inputs, system.input_names, "inputs", {})
-    typed = _by_name(initial, system.variables, "initial", dict.fromkeys(system.variables))
-    stated_times = fit.setup.assumed.stated_times
-    begins = {key: stated_times.get(key, times[0]) if typed[key] is None else times[0] for key in typed}
-    stops = _from_start(begins, times, sources)
-    signals = tuple(signal_of(entry.name, sources[entry.name], stops) for entry in system.inputs)
-    weights = fit.parameters.weights.mean(axis=0)
-    return simulate(
-        fit, weights, Experiment(float(stops[0]), stops - stops[0], signals), times, start, solver
+    assumed, events, typed = fit.setup.assumed, system.events, typed_start(fit, initial)
+    guesses = {key: fit.paths[0][0, system.variables.index(key)] for key in assumed.computed_starts}
+    given = _by_name(typed, system.variables, "initial", {**assumed.starts, **guesses})
+    formulas = [*(node for key, node in events.starts if key not in typed), *(j.size for j in events.jumps)]
+    unused = dict.fromkeys({*events.columns} - {*system.input_names, *(n.key for n in names(*formulas))}, 0.0)
+    sources = _by_name(inputs, tuple(dict.fromkeys((*system.input_names, *events.columns))), "inputs", unused)
+    begins = {key: times[0] if key in typed else assumed.stated_times.get(key, times[0]) for key in given}
+    stops = _from_start(begins, times, {name: sources[name] for name in system.input_names})
+    signals = tuple(
+        _from_level(signal_of(entry.name, sources[entry.name], stops), dict(events.before).get(entry.name))
+        for entry in system.inputs
     )
+    schedule = _schedule(system, {name: sources[name] for name in events.columns}, times, float(stops[0]))
+    run = Experiment(float(stops[0]), stops - stops[0], signals, replace(schedule, given=tuple(typed)))
+    start = np.array([given[key] for key in system.variables], float)
+    return simulate(fit, fit.parameters.weights.mean(axis=0), run, times, start, solver)
+
+
+def typed_start(fit: Fit, initial: Mapping[str, float]) -> dict[str, float]:
+    """The parts of a start that a user gave, checked."""
+    variables, absent = fit.setup.system.variables, object()
+    found = _by_name(initial, variables, "initial", dict.fromkeys(variables, absent))
+    return {key: float(_numbers(v, f"The start of {key}", ())) for key, v in found.items() if v is not absent}
+
+
+def _from_level(signal: Signal, level: float | None) -> Signal:
+    """With this level, if any, before its first knot."""
+    if level is None:
+        return signal
+    earlier = signal.knots[0] - np.ptp(signal.knots) / len(signal.knots)
+    first = level * np.eye(1, signal.pieces.shape[1])
+    return Signal(np.append(earlier, signal.knots), np.vstack([first, signal.pieces]))
+
+
+def _schedule(system: System, sources: Mapping[str, Any], times: np.ndarray, origin: float) -> Schedule:
+    """The events, counted from `origin`. A column is a number, one a time, or text such as "50 at 0, 12"."""
+    listed: dict[str, tuple[float, tuple[float, ...]]] = {}
+    for name, text in sources.items():
+        if isinstance(text, str) and (found := re.fullmatch(r"(.+) at (.+)", text)):
+            listed[name] = parse_number(text, *found.span(1)), jump_times(text, *found.span(2))
+    rows, places = np.unique(
+        np.concatenate([times, *(on_samples(np.array(own), times) for _, own in listed.values())]),
+        False,
+        True,
+    )
+    columns = {}
+    for name, source in sources.items():
+        if name in listed:
+            columns[name] = listed[name][0] * np.isin(rows, on_samples(np.array(listed[name][1]), times))
+            continue
+        values = _numbers(parse_number(source) if isinstance(source, str) else source, f"The column {name}")
+        if values.shape not in ((), times.shape):
+            raise PyccError(f"{name} has {values.size:,} values for {len(times):,} times; give one a time.")
+        columns[name] = np.full(len(rows), np.nan if values.shape else values)
+        columns[name][places[: len(times)]] = values
+    for jump in (jump for jump in system.events.jumps if not jump.times):
+        used = [name.key for name in names(jump.size) if name.key in sources]
+        if all(name not in listed and np.ndim(sources[name]) == 0 and columns[name][0] for name in used):
+            raise PyccError(
+                f"Say when {jump.key} jumps: give {used[0]} as '50 at 0, 12, 24', as a value for each "
+                "time, or as 0."
+            )
+    schedule = on_clock(*schedule_of(system, rows, columns, "this simulation"), rows - origin, origin)[0]
+    constants = start_constants(system, columns, "this simulation")
+    return replace(schedule, start=0.0 if system.events.computed else None, constants=constants)
 
 
 def _from_start(

@@ -1,5 +1,6 @@
 """Simulating a recording: its inputs, a start from its first rows, and a score on the rest."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cache
 from itertools import pairwise
@@ -100,7 +101,9 @@ def _as_fitted(recording: Recording, fit: Fit, index: int) -> Recording:
     return fit.setup.recordings[index] if is_unwrapped else recording
 
 
-def replay(fit: Fit, recording: Recording, window: int | None, solver: str) -> Simulation:
+def replay(
+    fit: Fit, recording: Recording, window: int | None, solver: str, given: Mapping[str, float]
+) -> Simulation:
     system, seen = fit.setup.system, fit.setup.observations
     if window is not None and (not isinstance(window, Integral) or window is True or window < 1):
         raise PyccError(f"window is a number of rows, 1 or more, not {window!r}.")
@@ -127,7 +130,7 @@ def replay(fit: Fit, recording: Recording, window: int | None, solver: str) -> S
     def started(replaying: _Replay, used: Recording) -> tuple[_Replay, Simulation]:
         run = replaying.run
         start = start_of(
-            fit, weights, used, run, replaying.opening(0) if system.states else run, channels, trained
+            fit, weights, used, run, replaying.opening(0) if system.states else run, channels, trained, given
         )
         result = simulate(fit, weights, start.run.experiment, times, start.state, solver)
         result = _restarted(replaying, result, used) if system.states else result

@@ -80,6 +80,7 @@ class Equations:
         decades = max((abs(np.log10(size)) for size in sizes if 0 < size < np.inf), default=0)
         self._power = 1 / decades if decades > _MOST_DECADES else 1.0
         self._nodes = [_with_root(node, self._power) for node in nodes]
+        self._amounts = [_with_root(self._with_numbers(node), self._power) for node in system.events.formulas]
         delays = system.delay_scalars
         hidden = [name for name, _ in system.states if not any(key.rstrip("'") == name for key in seen)]
         # A prior determines its scalar, though not at a special value such as zero.
@@ -92,7 +93,7 @@ class Equations:
         ]
         self.values = {u: random.uniform(0.4, 1.4) * (u.kind in ("scalar", "term")) for u in self.unknowns}
         keys, count = (
-            ("t", *system.signals, *(entry.key for entry in system.inputs)),
+            ("t", *system.signals, *(entry.key for entry in system.inputs), *system.events.columns),
             2 * len(self.unknowns) + 24,
         )
         # On both sides of zero, and of any number written in the equations.
@@ -152,7 +153,16 @@ class Equations:
                     _with_root(self._with_numbers(call), self._power), NUMPY, known | places, curve
                 ) + np.zeros(2)
                 found.append(np.diff(ends) if value.order else ends[:1])
-        return np.concatenate([*found, list(stated.values())])
+        return np.concatenate([*found, *self._events(values, known), list(stated.values())])
+
+    def _events(self, values: dict[Unknown, float], known: dict[str, Value]) -> Iterator[np.ndarray]:
+        """Each start's formula and jump's size, less what it was in its variable's new unit and zero."""
+        events, first = self._system.events, self._points | self._stated
+        first |= {u.name: value for u, value in self.values.items() if u.kind == "scalar"}
+        for at, ((key, _), node) in enumerate(zip(events.amounts, self._amounts, strict=True)):
+            unit, zero = values.get(Unknown("unit", key.rstrip("'")), 0), values.get(Unknown("zero", key), 0)
+            before = evaluate(node, NUMPY, first) * (1 + unit) + zero * (at < len(events.starts))
+            yield evaluate(node, NUMPY, known) - before + 0 * known["t"]
 
     def null_directions(self) -> np.ndarray:
         """(unknowns, changes): the null space of the equations' Jacobian. Scalars and terms change

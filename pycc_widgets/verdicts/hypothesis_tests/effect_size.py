@@ -53,6 +53,7 @@ def departure(free: Assessment, constrained: Assessment, stop: threading.Event) 
     found += [
         _of_start(key, one, other) for key, value in theirs.starts.items() if mine.starts.get(key) != value
     ]
+    found += [_of_start(key, one, other) for key in theirs.computed_starts if key not in mine.computed_starts]
     if not found:
         return _of_motion(one, other)
     largest, names = max(found, key=lambda part: part.effect), tuple(n for part in found for n in part.names)

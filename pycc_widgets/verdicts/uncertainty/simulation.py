@@ -159,7 +159,11 @@ def _start(
     # A signal that training never saw is taken to be as noisy, for its size, as those that it did.
     share = max(reference.solution.misfit, RESOLUTION)
     noise = np.array([series[key].scatter if key in series else share * setup.sizes[key] for key in signals])
-    is_free = [setup.assumed.starts.get(key) != course.values[0, at] for at, key in enumerate(signals[:n])]
+    schedule, starts = course.experiment.schedule, setup.assumed.starts
+    held = (*schedule.given, *(() if schedule.start is None else setup.system.events.computed))
+    is_free = [
+        key not in held and starts.get(key) != course.values[0, at] for at, key in enumerate(signals[:n])
+    ]
     prior = setup.state_spreads * is_free
     table = (own[:count] * prior / noise[:, None])[is_seen]
     inverse = np.linalg.inv(table.T @ table + np.eye(n))
