@@ -59,8 +59,8 @@ def numbers(column: pd.Series) -> NDArray[np.float64]:
         raise DataError(
             f"Column {column.name!r} is complex. Give its real and imaginary parts a column each."
         )
-    parsed = pd.to_numeric(column, errors="coerce")
-    for row, cell in column[parsed.isna() & column.notna()].items():
+    parsed = column if column.dtype.kind in "fiu" else pd.to_numeric(column, errors="coerce")
+    for row, cell in () if parsed is column else column[parsed.isna() & column.notna()].items():
         if str(cell).strip().lower() not in ("", "nan"):
             raise DataError(
                 f"Column {column.name!r} holds {str(cell)[:40]!r} in row {row}, which is not a number. "
