@@ -23,7 +23,8 @@ def initial_parameters(setup: Setup, degree: int = 1, units: int = 0) -> Paramet
     """Low polynomials for the curves, and each scalar at its guess or its likely size."""
     shapes = [initial_curve(shape, degree, units) for shape in setup.shapes]
     model = Model(setup.system, setup.scalars, tuple(shape for shape, _ in shapes))
-    likely = {**setup.sizes, **setup.assumed.guesses}
+    guesses = {n: v for n, v in setup.assumed.guesses.items() if v or n not in setup.roles.divisors}
+    likely = {**setup.sizes, **guesses}
     scalars = _defined(setup, {name: _inside(setup, name, likely[name]) for name in model.scalars})
     weights = np.concatenate([list(scalars.values()), *(w for _, w in shapes)])
     return Parameters(model, np.tile(weights, (setup.variants, 1)))
