@@ -19,7 +19,7 @@ import pycc_widgets as pw
 from benchmarks.scoring import row, warm_up
 
 NOISE, SECONDS, DECADES = 0.05, 30, 6
-# A fit reaches the noise if it converges, and misses each state's samples by under this times the noise.
+# A fit reaches the noise if it misses each state's samples by under this times the noise.
 MARGIN = 1.1
 CASES = {
     "As published": (0,),
@@ -62,7 +62,7 @@ def skeleton(system, units):
 
 
 def attempt(system, seed, decades, hint=""):
-    """Whether the fit reached the noise, its CPU time, and its outcome. `hint` is said of each constant."""
+    """Whether it reached the noise and converged, its CPU time and outcome. Each constant gets `hint`."""
     random = np.random.default_rng([seed, system["id"]])
     times, truth = solved(system)
     seen = truth * (1 + NOISE * random.standard_normal(truth.shape))
@@ -78,11 +78,11 @@ def attempt(system, seed, decades, hint=""):
                 study.assume(hint.format(name=f"c{at}", value=value, side=">" if value > 0 else "<"))
         trial = study.fit(seconds=SECONDS)
     except pw.PyccError as error:
-        return False, time.process_time() - start, str(error)
+        return (False, False), time.process_time() - start, str(error)
     misses = (trial.states[0][states] - table[states]).to_numpy().T / [[units[name]] for name in states]
     excess = np.sqrt(np.mean(misses**2, axis=1) / np.mean((seen - truth) ** 2, axis=1)).max()
-    outcome = f"{trial.status}, {excess:.3g} times the noise"
-    return trial.status == "converged" and excess < MARGIN, time.process_time() - start, outcome
+    outcome = f"{excess:.3g} times the noise. {trial.notes[0]}"
+    return (excess < MARGIN, trial.status == "converged"), time.process_time() - start, outcome
 
 
 def main(folder, seed=0, *chosen):
@@ -93,17 +93,18 @@ def main(folder, seed=0, *chosen):
     systems = [one for one in json.loads(path.read_text("utf-8")) if one["consts"]]
     systems = [one for one in systems if not chosen or str(one["id"]) in chosen]
     warm_up()
-    row("Case", "Odd-numbered", "Even-numbered", "Median CPU time (s)", "Longest (s)")
+    row("Case", "Odd-numbered", "Even-numbered", "Not converged", "Median CPU time (s)", "Longest (s)")
     for label, case in CASES.items():
         reached, seconds = {}, []
         for system in systems:
             reached[system["id"]], taken, outcome = attempt(system, int(seed), *case)
             seconds.append(taken)
-            if not reached[system["id"]]:
+            if not all(reached[system["id"]]):
                 print(f"  {system['id']}: {outcome} ({taken:.1f} s)", flush=True)
-        halves = ([ok for number, ok in reached.items() if number % 2 == odd] for odd in (1, 0))
+        halves = ([ok for number, (ok, _) in reached.items() if number % 2 == odd] for odd in (1, 0))
         counts = (f"{sum(half)} of {len(half)}" for half in halves)
-        row(label, *counts, f"{np.median(seconds):.2f}", f"{max(seconds):.1f}")
+        unconverged = sum(not converged for _, converged in reached.values())
+        row(label, *counts, str(unconverged), f"{np.median(seconds):.2f}", f"{max(seconds):.1f}")
 
 
 if __name__ == "__main__":
