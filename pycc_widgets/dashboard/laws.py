@@ -15,4 +15,4 @@ def laws_of(trial: Trial) -> dict[str, str]:
 def _is_short(curve: Curve) -> bool:
     record, degree = curve.record, curve.record.form.degree
     is_low_polynomial = degree is not None and degree <= _HIGHEST_DEGREE and not record.period
-    return (record.is_formula or is_low_polynomial) and not curve.by_run
+    return (record.is_formula or is_low_polynomial) and not (curve.by_run or record.form.table)

@@ -34,10 +34,12 @@ class Question(NamedTuple):
     skeleton: str
     hypotheses: frozenset[str]
     data: tuple[Recording, ...]
+    tables: frozenset[object]
 
     @classmethod
     def of(cls, source: Study | Trial) -> "Question":
-        return cls(source.skeleton, frozenset(source.hypotheses), source.data)
+        tables = source.tables.items() if isinstance(source, Study) else source.request.tables
+        return cls(source.skeleton, frozenset(source.hypotheses), source.data, frozenset(tables))
 
 
 class Training:

@@ -8,6 +8,8 @@ from typing import ClassVar, Literal
 
 import numpy as np
 
+from ..model.record import CurveRecord
+
 _HOLD_WORDS = {
     "previous": "held between samples",
     "linear": "linear between samples",
@@ -243,6 +245,34 @@ class KnownAlongPath(Note):
         return (
             f"The data fix {self.name} only along their own path through ({', '.join(self.arguments)}). "
             "Runs from other starts would fix it elsewhere."
+        )
+
+
+@dataclass(frozen=True)
+class OutsideTable(Note):
+    """For this `share` of the samples, a tabulated curve's argument was beyond the table's `span`."""
+
+    is_warning: ClassVar[bool] = True
+    name: str
+    argument: str
+    span: tuple[float, float]
+    furthest: float
+    share: float
+
+    @classmethod
+    def of(cls, record: CurveRecord, arguments: np.ndarray) -> list["OutsideTable"]:
+        """The note that these arguments of a curve call for, if any."""
+        table, values = record.form.table, arguments[np.isfinite(arguments)]
+        if table is None or not (is_outside := table.is_outside(values)).any():
+            return []
+        furthest = float(values[np.abs(values - np.mean(table.span)).argmax()])
+        return [cls(record.name, record.arguments[0], table.span, furthest, float(is_outside.mean()))]
+
+    def __str__(self) -> str:
+        return (
+            f"It leaves the table of {self.name}: {self.argument} reaches {self.furthest:.4g}, outside "
+            f"{self.span[0]:.4g} to {self.span[1]:.4g}. There {self.name} goes on along a straight line. "
+            "Check the table's units and the start, or extend the table."
         )
 
 

@@ -15,6 +15,7 @@ from .limits import MAX_HYPOTHESES, check_count, check_model
 from .noise import StatedNoise, stated_noise
 from .record import CurveRecord
 from .sentences import (
+    TABULATED,
     Before,
     Bounds,
     Conserved,
@@ -32,6 +33,7 @@ from .sentences import (
     VariesByRun,
 )
 from .system import System
+from .tabulated import tabulated
 from .traits import SENSOR_ASPECTS
 
 
@@ -228,7 +230,7 @@ def _curve(name: str, system: System, hypotheses: Sequence[Hypothesis]) -> Curve
         if chosen.setdefault(slot, hypothesis) != hypothesis:
             raise _clash(chosen[slot], hypothesis)
         record = changed
-    return record
+    return tabulated(record, system, hypotheses) if record.form.family == TABULATED else record
 
 
 def _check_formula(form: Form, record: CurveRecord, system: System) -> None:

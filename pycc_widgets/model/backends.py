@@ -6,6 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from .table import Table
+
 # A number, array, tensor or symbol, depending on the backend.
 Value = Any
 
@@ -19,13 +21,17 @@ FUNCTIONS = FUNCTIONS_OF_ONE + FUNCTIONS_OF_TWO
 
 @dataclass(frozen=True)
 class Backend:
-    """`function(name)` looks up one of `FUNCTIONS`; `power` serves exponents that are not whole numbers."""
+    """`function(name)` looks up one of `FUNCTIONS`; `power` serves exponents that are not whole numbers.
+
+    `lookup` interpolates the table of a named curve.
+    """
 
     function: Callable[[str], Callable[..., Value]]
     number: Callable[[Any], Value]
     power: Callable[[Value, Value], Value]
     where: Callable[[Value, Value, Value], Value]
     stack: Callable[[list[Value]], Value]
+    lookup: Callable[[str, Table, Value], Value] = lambda name, table, value: table(value)
 
     def __call__(self, name: str, *arguments: Value) -> Value:
         if len(arguments) > 2:  # in halves, since compiled code repeats what is nested

@@ -6,6 +6,7 @@ from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 
 from .backends import FUNCTIONS, Backend, Value
+from .table import Table
 
 
 @dataclass(frozen=True)
@@ -40,6 +41,13 @@ class Call(Located):
     name: str
     arguments: tuple["Node", ...]
     order: int = 0
+
+
+@dataclass(frozen=True)
+class Lookup(Call):
+    """A tabulated curve at its one argument. Like a built-in function, it holds nothing to fit."""
+
+    table: Table = field(kw_only=True)
 
 
 @dataclass(frozen=True)
@@ -86,8 +94,8 @@ def names(*nodes: Node) -> list[Name]:
 
 
 def calls(*nodes: Node) -> list[Call]:
-    """The distinct calls of anything but a built-in function, in reading order."""
-    found = (part for node in nodes for part in walk(node) if isinstance(part, Call))
+    """The distinct calls of anything but a built-in function or a table, in reading order."""
+    found = (part for node in nodes for part in walk(node) if type(part) is Call)
     return list(dict.fromkeys(call for call in found if call.name not in FUNCTIONS))
 
 
@@ -183,6 +191,8 @@ def evaluate(
             case Binary(symbol, left, right):
                 return _ARITHMETIC[symbol](visit(left), visit(right))
         arguments = [visit(argument) for argument in part.arguments]
+        if isinstance(part, Lookup):
+            return backend.lookup(part.name, part.table, arguments[0])
         if curve is None or part.name in FUNCTIONS:
             return backend(part.name, *arguments)
         return curve(part, arguments)

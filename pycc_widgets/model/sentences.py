@@ -7,9 +7,10 @@ from difflib import get_close_matches
 from itertools import pairwise
 
 from ..errors import HypothesisError, TextError
-from .expression import Call, Name, Node, calls, names, to_text
+from .expression import Call, Lookup, Name, Node, calls, names, to_text
 from .families import DEFAULT_FAMILY, FAMILIES, Representation
 from .parsing import NAME, parse_expression, parse_number
+from .table import Table
 from .traits import TRAIT_WORDS, read_trait
 
 MAX_DEGREE = 15
@@ -20,6 +21,7 @@ NETWORK_LIMITS = (
 MAX_SENTENCE = 6000
 DEGREES = {"zero": -1, "constant": 0, "linear": 1, "quadratic": 2, "cubic": 3}
 PROPERTIES = ("odd", "even", "periodic", "positive", "dissipative", "increasing", "decreasing")
+TABULATED = "tabulated"
 _START, _BEFORE = Name("start"), Name("before")
 _PLUS_OR_MINUS = re.compile(r"±|\+( ?/ ?)?[-−]")
 
@@ -55,6 +57,11 @@ class Form(Hypothesis):
     def representation(self) -> Representation:
         """The family's entry in `FAMILIES`. Formulas and named degrees have none, and get the defaults."""
         return FAMILIES.get(self.family, Representation())
+
+    @property
+    def table(self) -> Table | None:
+        """A tabulated curve is a formula without scalars, once its record has given it this body."""
+        return self.body.table if isinstance(self.body, Lookup) else None
 
     @property
     def scalars(self) -> tuple[str, ...]:
@@ -239,7 +246,7 @@ def _worded(match: re.Match[str], text: str) -> Hypothesis:
             raise TextError(f"Write it as '{subject} is {word}{example}'.", text, (at, len(text)))
         return found
 
-    if word not in (words := (*DEGREES, *FAMILIES, *PROPERTIES, "conserved")):
+    if word not in (words := (*DEGREES, *FAMILIES, *PROPERTIES, "conserved", TABULATED)):
         close = get_close_matches(word, (*words, *TRAIT_WORDS), 1)
         advice = f"Did you mean '{subject} is {close[0]}'?" if close else f"Choose from: {', '.join(words)}."
         raise TextError(f"'{match[3]}' is not a known hypothesis. {advice}", text, match.span(3))
@@ -267,7 +274,8 @@ def _worded(match: re.Match[str], text: str) -> Hypothesis:
     detail("", "")
     if word in DEGREES:
         return Form(subject, word, DEGREES[word], sentence=text)
-    return Form(subject, word, sentence=text) if word in FAMILIES else Property(subject, word, sentence=text)
+    is_form = word in FAMILIES or word == TABULATED
+    return Form(subject, word, sentence=text) if is_form else Property(subject, word, sentence=text)
 
 
 def is_trainable(widths: tuple[int, ...]) -> bool:

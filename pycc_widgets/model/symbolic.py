@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping
 
 import numpy as np
 import sympy
+from sympy.utilities.lambdify import implemented_function
 
 from .backends import Backend, Value
 
@@ -22,4 +23,5 @@ SYMPY = Backend(
     power=sympy.Pow,
     where=lambda condition, yes, no: sympy.Piecewise((yes, condition), (no, True)),
     stack=lambda rows: np.array(rows, dtype=object),
+    lookup=lambda name, table, value: implemented_function(name, table)(value),
 )

@@ -23,6 +23,7 @@ from .expression import (
 )
 from .extent import Extent, extent
 from .skeleton import Equation
+from .table import Table
 
 TIME = Name("t")
 
@@ -83,7 +84,8 @@ class Events:
 class System:
     """`dynamics[i] = 0` determines the highest derivative of `states[i]`, a name and its order.
 
-    `conserved` pairs each conservation law's sentence with its quantity.
+    `conserved` pairs each conservation law's sentence with its quantity, and `tables` a curve's name with its
+    table, which it follows if it is stated to be tabulated.
     """
 
     states: tuple[tuple[str, int], ...]
@@ -92,6 +94,7 @@ class System:
     inputs: tuple[Input, ...]
     conserved: tuple[tuple[str, Node], ...] = ()
     events: Events = Events()
+    tables: tuple[tuple[str, Table], ...] = ()
 
     @cached_property
     def variables(self) -> tuple[str, ...]:

@@ -18,6 +18,7 @@ from ..model.backends import Backend, Value
 from ..model.expression import Call, Number, evaluate, names
 from ..model.model import Model
 from ..model.system import TIME
+from .lookups import Lookups
 
 
 class Layout(NamedTuple):
@@ -26,7 +27,7 @@ class Layout(NamedTuple):
     In: time, variables, a guess of the highest derivatives, inputs, their slopes, the widths of `sign`,
     weights, and a zero for each perturbed site. Out: the solved rows (highest derivatives, outputs, then
     conserved quantities), each row's derivatives by variables, weights and site values, and each site's
-    argument.
+    argument. `Lookups` adds to the end of both.
 
     The function for jumps takes the same array, which ends with a row of `Schedule.jumps`. Out: the variables
     after the jump, and each one's derivatives by variables and weights.
@@ -59,7 +60,7 @@ class Compiled:
     result_count: int
 
 
-def _backend(widths: Mapping[Value, Value]) -> Backend:
+def _backend(widths: Mapping[Value, Value], lookups: Lookups) -> Backend:
     """Kinks are written piecewise, which SymEngine can differentiate."""
 
     def where(condition: Value, yes: Value, no: Value) -> Value:
@@ -97,6 +98,7 @@ def _backend(widths: Mapping[Value, Value]) -> Backend:
         power=power,
         where=where,
         stack=lambda rows: np.array(rows, dtype=object),
+        lookup=lookups.value,
     )
 
 
@@ -140,7 +142,8 @@ def compile_model(model: Model, *, sensitivities: bool) -> Compiled:
     inputs, slopes = _symbols("u", system.inputs), _symbols("v", system.inputs)
     widths, offsets = _symbols("e", state + guess), dict(zip(sites, _symbols("o", sites), strict=True))
     weights = np.array(_symbols("w", range(model.size)), dtype=object)
-    backend = _backend(dict(zip(state + guess, widths, strict=True)))
+    lookups = Lookups()
+    backend = _backend(dict(zip(state + guess, widths, strict=True)), lookups)
     keys = ("t", *system.variables, *(entry.key for entry in system.inputs))
     known = dict(zip(keys, (time, *state, *inputs), strict=True))
 
@@ -181,7 +184,9 @@ def compile_model(model: Model, *, sensitivities: bool) -> Compiled:
     places = [place if len(site.arguments) == 1 else time for site, place in zip(sites, places, strict=True)]
     results = [*rows, *(slope for row in rows for slope in derivatives(row)), *places]
     parameters = [time, *state, *guess, *inputs, *slopes, *widths, *weights, *offsets.values()]
+    parameters, results = parameters + lookups.parameters, results + lookups.results
     function, address, user_data = _machine_code(parameters, results)
+    address, user_data, directory = lookups.around(address, user_data, len(parameters), len(results))
 
     events, by = system.events, by[: len(by) - len(offsets)]
     flags, columns = _symbols("j", events.jumps), _symbols("c", events.columns)
@@ -197,4 +202,5 @@ def compile_model(model: Model, *, sensitivities: bool) -> Compiled:
 
     counts = (len(state), len(guess), len(rows), len(inputs), model.size * sensitivities, len(sites))
     layout = Layout(address, user_data, *counts, nonlinear, TIME in names(*system.expressions), *jump_code)
-    return Compiled(function, jumping, start, layout, sites, len(parameters), max(len(results), len(jumped)))
+    lengths = len(parameters), max(len(results), len(jumped))
+    return Compiled((function, directory), jumping, start, layout, sites, *lengths)

@@ -15,6 +15,7 @@ from ..model.expression import names
 from ..model.sentences import Hypothesis, JumpsBy, StartFormula
 from ..model.skeleton import Equation, parse_skeleton
 from ..model.system import System
+from ..model.table import Table
 from .exports.protocols import StudyLike
 from .results.truth import Truth
 from .roles import system_of
@@ -31,6 +32,7 @@ class Draft:
     stated: tuple[Hypothesis, ...] = ()
     truth: Truth | None = None
     current: Trial | None = field(default=None, compare=False)
+    tables: tuple[tuple[str, Table], ...] = ()
 
     @cached_property
     def equations(self) -> tuple[Equation, ...]:
@@ -38,7 +40,7 @@ class Draft:
 
     @cached_property
     def system(self) -> System:
-        return system_of(self.equations, self.data, self.stated)
+        return system_of(self.equations, self.data, self.stated, self.tables)
 
     def in_common_units(self, *, strict: bool = False) -> "Draft":
         """With every run in the units of the first. If `strict`, a run that cannot be is refused."""

@@ -12,6 +12,7 @@ from ..model.assumptions import Assumptions, reduce_hypotheses
 from ..model.sentences import Hypothesis, parse_sentence
 from ..model.skeleton import parse_skeleton
 from ..model.system import System
+from ..model.table import Table
 from .formula_stages import train_with_formulas
 from .results.progress import Moment, Progress
 from .results.truth import Truth
@@ -50,6 +51,7 @@ class Request:
     truth: Truth | None
     settings: FitSettings
     start_from: int | None = None
+    tables: tuple[tuple[str, Table], ...] = ()
 
     @cached_property
     def stated(self) -> tuple[Hypothesis, ...]:
@@ -57,7 +59,7 @@ class Request:
 
     @cached_property
     def system(self) -> System:
-        return system_of(parse_skeleton(self.skeleton), self.data, self.stated)
+        return system_of(parse_skeleton(self.skeleton), self.data, self.stated, self.tables)
 
     @cached_property
     def assumed(self) -> Assumptions:

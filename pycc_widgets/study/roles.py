@@ -1,7 +1,7 @@
 """What each name in a skeleton is, given the data."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ..data import Recording
 from ..errors import DataError
@@ -11,6 +11,7 @@ from ..model.sentences import Hypothesis
 from ..model.skeleton import Equation
 from ..model.slips import check_names, typed_sentence, typed_skeleton
 from ..model.system import System, assign_roles
+from ..model.table import Table
 
 
 @dataclass(frozen=True)
@@ -27,12 +28,16 @@ class Role:
 
 
 def system_of(
-    equations: Sequence[Equation], recordings: Sequence[Recording], hypotheses: Sequence[Hypothesis] = ()
+    equations: Sequence[Equation],
+    recordings: Sequence[Recording],
+    hypotheses: Sequence[Hypothesis] = (),
+    tables: tuple[tuple[str, Table], ...] = (),
 ) -> System:
     def is_column(name: str) -> bool:
         return any(recording.column(name) is not None for recording in recordings)
 
-    return with_events(with_laws(assign_roles(equations, is_column), hypotheses), hypotheses, is_column)
+    system = replace(assign_roles(equations, is_column), tables=tables)
+    return with_events(with_laws(system, hypotheses), hypotheses, is_column)
 
 
 def roles_of(system: System, recordings: Sequence[Recording]) -> tuple[Role, ...]:

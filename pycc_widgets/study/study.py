@@ -18,10 +18,11 @@ from ..formulas import Candidate, SearchProgress, SearchSettings
 from ..model.assumptions import applicable, reduce_hypotheses
 from ..model.limits import MAX_HYPOTHESES, check_count
 from ..model.narrowing import without_argument
-from ..model.sentences import Form, Hypothesis, Trait, parse_sentence
+from ..model.sentences import TABULATED, Form, Hypothesis, Trait, parse_sentence
 from ..model.skeleton import Equation, skeleton_text
 from ..model.slips import typed_sentence, typed_skeleton
 from ..model.system import System
+from ..model.table import Table
 from ..verdicts import Verdict
 from .atomic import destination, keeping
 from .contents import Contents, Draft, Edits, Search
@@ -32,6 +33,7 @@ from .exploring.formula_search import start_search
 from .exploring.hypothesis_test import start_test, warnings_of
 from .job import Job
 from .request import Request
+from .results.frozen import Named
 from .results.progress import Progress
 from .results.truth import Truth, shown
 from .roles import Role, check_near_misses, check_slips, roles_of, system_of
@@ -39,6 +41,7 @@ from .saving.autosave import Autosave
 from .saving.files import fingerprint, load, save
 from .saving.recovery import Rescue, rescues
 from .suggestions import Suggestion
+from .tables import TableSource, table_of
 from .templates import skeletons_for
 from .trial import Trial
 
@@ -154,16 +157,7 @@ class Study:
 
     def assume(self, *sentences: str) -> None:
         """All or none are added. A new form, guess, prior or kind of variance replaces the old one."""
-        given = _flat(sentences)
-        check_count(given, MAX_HYPOTHESES, "A study", "hypotheses")
-        added = list(dict.fromkeys(map(typed_sentence, given)))
-        kept = [h for h in self._stated if h not in added and not any(new.replaces(h) for new in added)]
-        applying = self._applying([*kept, *added])
-        reduce_hypotheses(
-            system_of(self.equations, self.data, [*kept, *added]),
-            [*(h for h in kept if h in applying), *added],
-        )
-        self._edit(stated=(*kept, *added))
+        self._edit(stated=_with_sentences(self._draft, _flat(sentences)))
 
     def retract(self, *sentences: str) -> None:
         removed = [parse_sentence(sentence) for sentence in _flat(sentences)]
@@ -174,6 +168,25 @@ class Study:
                     f"{hypothesis.sentence!r} is not assumed. The hypotheses are: {listed}."
                 )
         self._edit(stated=tuple(hypothesis for hypothesis in self._stated if hypothesis not in removed))
+
+    @property
+    def tables(self) -> Mapping[str, Table]:
+        """Each curve's table. The curve follows it while it is assumed to be tabulated."""
+        return Named(self._draft.tables)
+
+    def set_table(self, curve: str, source: TableSource, columns: Sequence[str] | None = None) -> None:
+        """Make a curve known, from a path or DataFrame of its argument and value, or from a trial's curve.
+
+        `columns` names those two, where the table has more. It assumes "<curve> is tabulated".
+        """
+        if not isinstance(curve, str) or curve not in self.system.curves:
+            raise HypothesisError(
+                f"The skeleton has no curve {curve!r}. Its curves are: "
+                f"{', '.join(self.system.curves) or 'none; write one with its argument, as in ocv(soc)'}."
+            )
+        table = table_of(source, curve, self.system.curves[curve], columns)
+        draft = replace(self._draft, tables=tuple((dict(self._draft.tables) | {curve: table}).items()))
+        self._edit(tables=draft.tables, stated=_with_sentences(draft, [f"{curve} is {TABULATED}"]))
 
     def drop_argument(self, curve: str, argument: str) -> None:
         """Rewrite the skeleton so that a curve no longer takes an argument."""
@@ -186,9 +199,8 @@ class Study:
         """Go back to a trial's skeleton, data and hypotheses. Later trials are kept."""
         if (trial := self._trial(trial)) not in self.trials:
             raise PyccError("That is not one of this study's trials. Choose one from study.trials.")
-        self._adopt(
-            Draft(trial.skeleton, trial.data, trial.holdout, trial.request.stated, trial.truth, trial)
-        )
+        stated, tables = trial.request.stated, trial.request.tables
+        self._adopt(Draft(trial.skeleton, trial.data, trial.holdout, stated, trial.truth, trial, tables))
 
     def take_over(self, other: "Study") -> None:
         """Take another study's skeleton, data, hypotheses and truth, as from an example. Trials stay."""
@@ -226,7 +238,8 @@ class Study:
         settings = FitSettings(method, seed, device, **expert)
         self.check()
         draft = self._draft.in_common_units()  # a saved study opens with its runs as they were
-        return Request(self.skeleton, self.hypotheses, draft.data, draft.holdout, self.truth, settings)
+        runs = draft.data, draft.holdout
+        return Request(self.skeleton, self.hypotheses, *runs, self.truth, settings, tables=draft.tables)
 
     def start(
         self,
@@ -282,7 +295,8 @@ class Study:
     @property
     def warnings(self) -> tuple[str, ...]:
         """What no data could determine, as far as the skeleton and the hypotheses show it."""
-        return warnings_of(Request(self.skeleton, self.hypotheses, self.data, (), None, FitSettings()))
+        asked = Request(self.skeleton, self.hypotheses, self.data, (), None, FitSettings())
+        return warnings_of(replace(asked, tables=self._draft.tables))
 
     def start_search(
         self,
@@ -465,7 +479,7 @@ class Study:
 
     @property
     def _question(self) -> tuple[object, ...]:
-        return self.skeleton, self.hypotheses, self.data, self.holdout
+        return self.skeleton, self.hypotheses, self.data, self.holdout, self._draft.tables
 
     def _templates(self, seed: int) -> list[Request]:
         """A request for each template, with those of the hypotheses that apply to it."""
@@ -547,6 +561,17 @@ class Study:
 
     def _repr_html_(self) -> str:
         return table("Study", self._rows())
+
+
+def _with_sentences(draft: Draft, sentences: Sequence[str]) -> tuple[Hypothesis, ...]:
+    """The draft's hypotheses and these, unless the new ones do not apply or cannot hold."""
+    check_count(sentences, MAX_HYPOTHESES, "A study", "hypotheses")
+    added = list(dict.fromkeys(map(typed_sentence, sentences)))
+    kept = [h for h in draft.stated if h not in added and not any(new.replaces(h) for new in added)]
+    system = replace(draft, stated=(*kept, *added)).system
+    applying = applicable(system, [*kept, *added])
+    reduce_hypotheses(system, [*(h for h in kept if h in applying), *added])
+    return (*kept, *added)
 
 
 def _checked(skeleton: str | Sequence[str]) -> str:

@@ -27,6 +27,7 @@ from ..fitting import (
     Minimum,
     NoiseNote,
     Note,
+    OutsideTable,
     SlackEquations,
 )
 from ..model.expression import names
@@ -220,7 +221,12 @@ class Trial:
             for moment in self.moments[-1:]
             if (share := moment.parts.get("equations", 0.0)) > _SLACK
         )
-        return (*self.fit.notes(), *self._hidden_scales(), *slack, *bounded, *paths)
+        beyond = (
+            note
+            for name, curve in self.curves.items()
+            for note in OutsideTable.of(curve.record, self.fit.arguments[name])
+        )
+        return (*self.fit.notes(), *beyond, *self._hidden_scales(), *slack, *bounded, *paths)
 
     def _hidden_scales(self) -> Iterator[HiddenScale]:
         system, channels = self.request.system, self.fit.setup.channels

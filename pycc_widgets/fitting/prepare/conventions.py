@@ -10,6 +10,7 @@ from ...model.backends import FUNCTIONS, NUMPY, Value
 from ...model.expression import (
     Binary,
     Call,
+    Lookup,
     Name,
     Negative,
     Node,
@@ -111,6 +112,8 @@ def _factors(node: Node, assumed: Assumptions) -> list[str] | None:
             return None
         case Name() if node.key in assumed.bounds:
             return [node.key] if node.key not in assumed.fixed else None if assumed.fixed[node.key] else []
+        case Lookup():
+            return None
         case Call(name) if name not in FUNCTIONS:
             return None if any(value.value for value in assumed.curves[name].values) else [name]
         case Negative(operand) | Binary("/" | "^", operand):

@@ -13,6 +13,7 @@ from ...model.backends import FUNCTIONS, Value
 from ...model.expression import (
     Binary,
     Call,
+    Lookup,
     Name,
     Negative,
     Node,
@@ -109,6 +110,9 @@ class _Balance:
         return self._called(node, [self.size(argument) for argument in node.arguments])
 
     def _called(self, call: Call, sizes: list[np.ndarray | None]) -> np.ndarray | None:
+        if isinstance(call, Lookup):  # its argument is likely to be where the table is
+            self.equate([*sizes, self.constant(np.abs(call.table.points).mean())], 10.0)
+            return self.constant(call.table.size)
         if call.name not in FUNCTIONS:
             return self.named(call.name)
         if call.name in ("abs", "min", "max"):

@@ -9,6 +9,7 @@ import numpy as np
 from ...errors import FitError
 from ...model.backends import Backend, Value
 from ...model.shape import Shape
+from ...model.table import Table, cubic_at
 from ..lazy_torch import torch
 
 Arguments = ParamSpec("Arguments")
@@ -30,6 +31,11 @@ def _power(base: Value, exponent: Value) -> Value:
     return torch.where(base > 0, torch.where(base > 0, base, 1.0) ** exponent, 0.0)
 
 
+def _lookup(name: str, table: Table, value: Value) -> Value:
+    pieces = table.pieces[np.searchsorted(table.points, value.detach().cpu().numpy(), side="right")]
+    return cubic_at(value, value.new_tensor(pieces).unbind(-1))
+
+
 _NAMES: Mapping[str, Callable[..., Value]] = {
     "min": lambda a, b: torch.minimum(a, b),
     "max": lambda a, b: torch.maximum(a, b),
@@ -46,6 +52,7 @@ def torch_backend(device: str = "cpu") -> Backend:
         power=_power,
         where=torch.where,
         stack=lambda rows: torch.stack(torch.broadcast_tensors(*rows)),
+        lookup=_lookup,
     )
 
 

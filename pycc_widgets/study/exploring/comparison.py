@@ -88,7 +88,7 @@ def _rows(trial: Trial) -> Iterator[tuple[str, str]]:
 
 def with_numbers(curve: Curve) -> str:
     form = curve.record.form
-    if form.body is None:
+    if form.body is None or form.table:
         return curve.description
     return to_text(
         with_values(form.body, dict(zip(form.scalars, curve.weights.mean(axis=0), strict=True)), 4)

@@ -27,6 +27,11 @@ def start_search(
     if curve not in list(trial.curves):
         choices = f"Choose from: {', '.join(trial.curves)}." if trial.curves else "Its skeleton has none."
         raise SearchError(f"Trial {trial.number} has no curve {curve!r}. {choices}")
+    if trial.curves[curve].record.form.table:
+        raise SearchError(
+            f"{curve} is known from a table, so trial {trial.number} has nothing to say of its formula. "
+            f"Retract '{curve} is tabulated' and train again, or fit y = {curve}(z) to the table."
+        )
     if not isinstance(settings, SearchSettings | None):
         raise SearchError(f"settings must be a SearchSettings, not a {type(settings).__name__}.")
 

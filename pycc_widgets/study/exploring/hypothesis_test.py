@@ -8,7 +8,7 @@ from dataclasses import replace
 from ...errors import FitError, HypothesisError, PyccError
 from ...fitting import Fit
 from ...model.assumptions import applicable, reduce_hypotheses
-from ...model.sentences import Conserved, Form, Guess, Hypothesis, Trait, VariesByRun
+from ...model.sentences import TABULATED, Conserved, Form, Guess, Hypothesis, Trait, VariesByRun
 from ...verdicts import Stopped, Verdict, assess, compare
 from ...verdicts.checks.adequacy import adequacy
 from ...verdicts.checks.structural import ambiguities
@@ -111,8 +111,12 @@ def start_test(
 def _restricts(hypothesis: Hypothesis) -> bool:
     """Whether it narrows the equations, so that the data could rule it out."""
     if isinstance(hypothesis, Form):
-        return hypothesis.body is not None or hypothesis.degree is not None
+        return _is_fixed(hypothesis)
     return not isinstance(hypothesis, Guess | Trait | VariesByRun)
+
+
+def _is_fixed(form: Form) -> bool:
+    return form.body is not None or form.degree is not None or form.family == TABULATED
 
 
 def _is_suspect(fit: Fit, stop: threading.Event) -> bool:
@@ -123,7 +127,7 @@ def _is_suspect(fit: Fit, stop: threading.Event) -> bool:
 
 
 def _decided_by(request: Request) -> tuple:
-    return request.skeleton, request.stated, request.data, request.settings
+    return request.skeleton, request.stated, request.data, request.tables, request.settings
 
 
 def _rivals(request: Request, claim: Hypothesis) -> tuple[Request, Request, list[Hypothesis]]:
@@ -158,7 +162,7 @@ def _clashes(request: Request, other: Hypothesis, claim: Hypothesis) -> bool:
     elif other.subject != claim.subject:
         return False
     if isinstance(claim, Form) and isinstance(other, Form):
-        return other.body is not None or other.degree is not None
+        return _is_fixed(other)
     forms = [h for h in request.stated if isinstance(h, Form) and h.subject != claim.subject]
     try:
         reduce_hypotheses(request.system, [*forms, other, claim])

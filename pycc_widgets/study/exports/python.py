@@ -18,7 +18,7 @@ from .protocols import TrialLike
 from .source import RESERVED, WIDTH, Block, Identifiers, comment, dictionary, function
 from .tracing import TRACING, Traced, node_of
 
-_OWN = "t min state rhs outputs simulate mass force residuals scaled float callable _signal"
+_OWN = "t min state rhs outputs simulate mass force residuals scaled float callable _signal _tabulated"
 _TABLES = "STATES STARTS INPUTS CURVES SCALARS BY_RUN _SIZES _DEGREES"
 _SIMULATE = '''
 
@@ -62,10 +62,25 @@ _WITH_OUTPUTS = """\
     rows = [outputs(time, state, *signals) for time, state in zip(t, run.y.T)]
     found |= {name: np.array([row[name] for row in rows]) for name in rows[0]}
 """
+_TABULATED = '''
+
+def _tabulated(points, values):
+    """The shape-preserving cubic through a table, which goes on along its tangent beyond each end."""
+    cubic = scipy.interpolate.PchipInterpolator(points, values)
+
+    def curve(argument):
+        inside = np.clip(argument, points[0], points[-1])
+        return cubic(inside) + cubic(inside, 1) * (argument - inside)
+
+    return curve'''
 
 
 def module_of(trial: TrialLike) -> str:
     return "\n".join(_Module(trial).lines()) + "\n"
+
+
+def _wrapped(numbers: str) -> list[str]:
+    return textwrap.wrap(numbers, WIDTH - 4, break_on_hyphens=False)
 
 
 class _Module:
@@ -86,7 +101,15 @@ class _Module:
         for name, scalar in trial.scalars.items():
             remark = "  # fixed; the equations have it written in" * scalar.fixed
             yield f"{ids[name]} = {scalar.value!r}{remark}" + "  # the mean over runs" * bool(scalar.by_run)
+        tables = {name: own for name, curve in trial.curves.items() if (own := curve.record.form.table)}
+        yield from [_TABULATED] if tables else ()
         for name, curve in trial.curves.items():
+            if name in tables:
+                yield from ("", "", *comment(f"{name} is {curve.description}."), f"{ids[name]} = _tabulated(")
+                for column in (tables[name].points, tables[name].values):
+                    yield from (f"    {line}" for line in _wrapped(f"{column.tolist()!r},"))
+                yield ")"
+                continue
             yield from self._function(ids[name], curve, is_one_run=False)
             runs = {ids.fresh(f"{name}_run{number}"): each for number, each in enumerate(curve.by_run, 1)}
             for identifier, each in runs.items():
@@ -104,7 +127,7 @@ class _Module:
             yield f"_SIZES = {trial.fit.setup.state_sizes[:count].tolist()}"
             yield f"_DEGREES = {self._degrees()!r}  # how each input ran between its samples in the fit"
         for table, name in ids.tables.items():
-            numbers = textwrap.wrap(repr(table.values.tolist()), WIDTH - 4, break_on_hyphens=False)
+            numbers = _wrapped(repr(table.values.tolist()))
             yield from (f"{name} = np.array(", *(f"    {line}" for line in numbers), ")")
 
     def _heading(self) -> Iterator[str]:

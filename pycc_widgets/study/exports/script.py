@@ -12,6 +12,8 @@ from ...data import Recording
 from ...data.frames import regular
 from ...data.recipe import Recipe
 from ...fitting import FitSettings
+from ...model.sentences import TABULATED, Form
+from ...model.table import Table
 from .protocols import TrialLike
 from .source import WIDTH, comment
 
@@ -27,7 +29,10 @@ def script_of(trial: TrialLike) -> str:
         for group in ("data", "holdout")
         if getattr(trial, group)
     }
-    lines = ["import pandas as pd"] * bool(tables) + ["import pycc_widgets as pw", ""]
+    given = dict(trial.request.tables)
+    known = {name: given[name] for name, curve in trial.curves.items() if curve.record.form.table}
+    needs_pandas = bool(tables) or any(table.path is None for table in known.values())
+    lines = ["import pandas as pd"] * needs_pandas + ["import pycc_widgets as pw", ""]
     if tables:
         lines += ["# These data came from memory, an upload or the clipboard, so here they are."]
         lines += [
@@ -42,10 +47,20 @@ def script_of(trial: TrialLike) -> str:
     for group, codes in groups.items():
         lines += [f"{group} = {codes[0]}"] if len(codes) == 1 else _listed(f"{group} = [", codes, "]")
     lines += ["", *_listed("study = pw.Study(", [repr(trial.skeleton), *groups], ")")]
-    lines += _listed("study.assume(", list(map(repr, trial.hypotheses)), ")") if trial.hypotheses else []
+    lines += [line for name, table in known.items() for line in _known_curve(name, table)]
+    sentences = [repr(h.sentence) for h in trial.request.stated if h != Form(h.subject, TABULATED)]
+    lines += _listed("study.assume(", sentences, ")") if sentences else []
     if trial.status == "stopped":
         lines += comment(f"Trial {trial.number} was stopped early. This runs to the end, so it will differ.")
     return "\n".join([*lines, *_fits(trial), ""])
+
+
+def _known_curve(name: str, table: Table) -> list[str]:
+    if table.path is not None:
+        columns = [f"columns={table.columns!r}"] if table.columns else []
+        return _listed("study.set_table(", [repr(name), repr(table.path), *columns], ")")
+    frame = _table(pd.DataFrame({"argument": table.points, "value": table.values}))[0]
+    return [*comment(f"{name} is known from {table.title}."), f"study.set_table({name!r}, {frame})"]
 
 
 def _fits(trial: TrialLike) -> list[str]:
@@ -68,7 +83,7 @@ def _fits(trial: TrialLike) -> list[str]:
 
 
 def _question(trial: TrialLike) -> tuple[object, ...]:
-    return trial.skeleton, trial.hypotheses, trial.data
+    return trial.skeleton, trial.hypotheses, trial.data, trial.request.tables
 
 
 def _saved(trial: TrialLike, number: int) -> str:

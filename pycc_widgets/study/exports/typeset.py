@@ -21,9 +21,11 @@ def equations_of(trial: TrialLike) -> list[str]:
 def laws_of(curve: Curve) -> Iterator[tuple[str, str]]:
     """Each law, and the run that it is for, if any. A formula keeps its constants' names.
 
-    None is given for a curve too long to read.
+    None is given for a curve too long to read, or for a table.
     """
     form = curve.record.form
+    if form.table:
+        return
     if form.body is not None:
         head = Call(curve.name, tuple(map(parse_expression, form.parameters)))
         yield f"{to_latex(head)} = {to_latex(form.body)}", ""
@@ -34,6 +36,6 @@ def laws_of(curve: Curve) -> Iterator[tuple[str, str]]:
 
 def scope_of(curve: Curve) -> str:
     spans = ranges_text(curve.arguments, curve.ranges)
-    kind = "a formula" if curve.record.is_formula else curve.description
+    kind = "a formula" if curve.record.is_formula and not curve.record.form.table else curve.description
     held = f", held {curve.record.sign}" if curve.record.sign else ""
     return f"{curve.name}: {kind}{held}. The data cover {spans}."

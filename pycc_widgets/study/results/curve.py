@@ -147,6 +147,8 @@ class Curve:
     @property
     def description(self) -> str:
         form, family = self.record.form, self.shape.family
+        if form.table:
+            return f"tabulated, {len(form.table):,} points from {form.table.title}"
         if form.body is not None:
             return to_text(form.body)
         if form.layers:

@@ -58,12 +58,22 @@ class Truth(Struct):
     samples: dict[str, Member]
 
 
+class Table(Struct):
+    """A known curve. `rows` holds its points and values, as two rows. `path` is the file that gave it."""
+
+    rows: Member
+    title: str
+    path: str | None
+    columns: tuple[str, ...]
+
+
 class Setting(Struct):
     skeleton: str
     hypotheses: tuple[str, ...]
     data: list[Member]
     holdout: list[Member]
     truth: Member | None
+    tables: dict[Symbol, Member] = {}
 
 
 class Term(Struct, tag_field="kind", tag=str.lower):

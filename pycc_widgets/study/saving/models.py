@@ -13,9 +13,10 @@ from ...model.families import Expansion, Network
 from ...model.model import Model
 from ...model.parsing import parse_expression
 from ...model.record import CurveRecord
-from ...model.sentences import MAX_WEIGHTS, Form, PointValue
+from ...model.sentences import MAX_WEIGHTS, TABULATED, Form, PointValue
 from ...model.shape import Shape
 from ...model.system import System
+from ...model.tabulated import tabulated
 from . import layout
 from .members import require
 
@@ -30,7 +31,7 @@ def pack_rules(record: CurveRecord) -> layout.Rules:
         degree=form.degree,
         layers=form.layers,
         parameters=form.parameters,
-        formula=None if form.body is None else to_text(form.body),
+        formula=None if form.body is None or form.table else to_text(form.body),
         guesses=dict(form.guesses),
         library=[to_text(term) for term in form.library],
         parity=record.parity,  # type: ignore[arg-type]
@@ -59,7 +60,10 @@ def unpack_rules(stored: layout.Rules, system: System) -> CurveRecord:
         sentence=stored.sentence,
     )
     values = tuple(PointValue(name, v.order, v.point, v.value, sentence=v.sentence) for v in stored.values)
-    return CurveRecord(name, arguments, form, stored.parity, stored.trend, stored.period, stored.sign, values)
+    record = CurveRecord(
+        name, arguments, form, stored.parity, stored.trend, stored.period, stored.sign, values
+    )
+    return tabulated(record, system, ()) if form.family == TABULATED else record
 
 
 class ShapeList:

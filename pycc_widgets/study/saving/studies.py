@@ -73,7 +73,7 @@ def _contents(index: layout.Study, unpacker: Unpacker) -> Contents:
     asked = unpack_setting(index.setting, unpacker, FitSettings())
     trials = {number: unpack_entry(entry, unpacker, number) for number, entry in enumerate(index.trials, 1)}
     current = trials[index.current] if trials else None
-    draft = Draft(asked.skeleton, asked.data, asked.holdout, asked.stated, asked.truth, current)
+    draft = Draft(asked.skeleton, asked.data, asked.holdout, asked.stated, asked.truth, current, asked.tables)
     searches = tuple(
         Search(trials[s.trial], s.curve, s.engine, tuple(map(_unpack_candidate, s.candidates)))
         for s in index.searches

@@ -7,6 +7,7 @@ from msgspec import structs
 
 from ...fitting import FitSettings, Parameters, Step
 from ...model.system import System
+from ...model.table import Table
 from ..contents import Draft
 from ..request import Outcome, Request
 from ..results.progress import Moment
@@ -26,13 +27,27 @@ def pack_setting(source: Draft | Request, packer: Packer) -> layout.Setting:
         pack_recordings(source.data, packer),
         pack_recordings(source.holdout, packer),
         packer.document(source.truth, pack_truth) if source.truth else None,
+        {name: packer.document(table, _pack_table) for name, table in source.tables},
     )
 
 
 def unpack_setting(stored: layout.Setting, unpacker: Unpacker, settings: FitSettings) -> Request:
     data, holdout = (unpack_recordings(names, unpacker) for names in (stored.data, stored.holdout))
     truth = unpacker.document(stored.truth, layout.Truth, unpack_truth) if stored.truth else None
-    return Request(stored.skeleton, stored.hypotheses, data, holdout, truth, settings)
+    tables = (
+        (name, unpacker.document(each, layout.Table, _unpack_table)) for name, each in stored.tables.items()
+    )
+    return Request(stored.skeleton, stored.hypotheses, data, holdout, truth, settings, tables=tuple(tables))
+
+
+def _pack_table(table: Table, packer: Packer) -> layout.Table:
+    rows = packer.array(np.array([table.points, table.values]))
+    return layout.Table(rows, table.title, table.path, table.columns)
+
+
+def _unpack_table(stored: layout.Table, unpacker: Unpacker) -> Table:
+    points, values = unpacker.array(stored.rows, 2, None)
+    return replace(Table.of(points, values, stored.title), path=stored.path, columns=stored.columns)
 
 
 def pack_trial(trial: Trial, packer: Packer) -> layout.Trial:

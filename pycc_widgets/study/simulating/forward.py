@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 import numpy as np
 import pandas as pd
 
-from ...fitting import Fit
+from ...fitting import Fit, OutsideTable
 from ...model.places import finite_rows, span_of
 from ...simulation.integrator import Accuracy, Experiment, curve_arguments, inputs_along
 from ...simulation.solving import FreeRun, free_run
@@ -60,6 +60,9 @@ def _excursions(fit: Fit, arguments: Mapping[str, np.ndarray]) -> Iterator[tuple
     """Each curve that was used beyond its domain, for what share of the time, and a sentence on it."""
     for name, shape in fit.parameters.model.named.items():
         values = finite_rows(arguments[name])
+        if shape.record.form.table:  # it is known throughout its table, wherever the training data were
+            yield from ((name, note.share, str(note)) for note in OutsideTable.of(shape.record, values))
+            continue
         low, high = np.array(span_of(fit.arguments[name])).T
         if shape.record.parity and len(low) == 1 and low[0] <= 0 <= high[0]:  # each side stands for both
             low, high = np.minimum(low, -high), np.maximum(high, -low)

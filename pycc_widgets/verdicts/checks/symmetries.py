@@ -17,6 +17,7 @@ from ...model.backends import NUMPY, Value
 from ...model.expression import (
     Binary,
     Call,
+    Lookup,
     Name,
     Negative,
     Node,
@@ -58,6 +59,15 @@ def _mapped(node: Node, change: Callable[[Node], Node]) -> Node:
         case Call():
             return replace(node, arguments=tuple(map(change, node.arguments)))
     return node
+
+
+def _without_tables(node: Node) -> Node:
+    """With an arbitrary bent function for each table, whose own points may lie far from those tried here."""
+    node = _mapped(node, _without_tables)
+    if not isinstance(node, Lookup):
+        return node
+    phase = Number(1 + int(node.table.digest[:4], 16) / 16**4)
+    return Binary("+", Number(2), Call("sin", (Binary("+", Call("asinh", node.arguments), phase),)))
 
 
 def _folded(node: Node) -> Node:
@@ -103,7 +113,8 @@ class Equations:
         self._points |= dict.fromkeys(delays, np.ones(count))
 
     def _with_numbers(self, node: Node) -> Node:
-        return _folded(with_values(written_out(node, self._assumed.curves), self._assumed.fixed))
+        plain = _without_tables(written_out(node, self._assumed.curves))
+        return _folded(with_values(plain, self._assumed.fixed))
 
     def _terms(self) -> Iterator[Unknown]:
         for name, record in self._assumed.curves.items():

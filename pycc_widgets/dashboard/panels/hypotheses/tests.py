@@ -4,7 +4,7 @@ from functools import partial
 
 from ....display import brief
 from ....model.families import FAMILIES
-from ....model.sentences import Form, Guess, Trait, parse_sentence
+from ....model.sentences import TABULATED, Form, Guess, Trait, parse_sentence
 from ... import markup
 from ...guidance import lack
 from ...panel import Panel, show
@@ -35,7 +35,7 @@ class HypothesisTests(Panel):
 
     def render(self) -> None:
         study, now, claims = self.study, Question.of(self.study), self._claims()
-        if is_other_model := self.changed("model", study.skeleton, study.data):
+        if is_other_model := self.changed("model", study.skeleton, study.data, now.tables):
             self._asked = {}
         is_restored = self.changed("trial", study.current)
         if not is_other_model and not is_restored and self.session.step != Step.FORMULAS:
@@ -62,8 +62,9 @@ class HypothesisTests(Panel):
 
 
 def _is_claim(sentence: str) -> bool:
-    """A guess, a free curve's representation or being an angle says nothing of the equation or noise."""
+    """A guess, a free curve's representation, a known table or being an angle is not put to the data."""
     hypothesis = parse_sentence(sentence)
     is_free = isinstance(hypothesis, Form) and hypothesis.family in FAMILIES and hypothesis.degree is None
+    is_known = isinstance(hypothesis, Form) and hypothesis.family == TABULATED
     is_angle = isinstance(hypothesis, Trait) and hypothesis.aspect == "angle"
-    return not (is_free or is_angle or isinstance(hypothesis, Guess))
+    return not (is_free or is_known or is_angle or isinstance(hypothesis, Guess))
