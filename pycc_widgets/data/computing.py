@@ -1,7 +1,8 @@
-"""Columns made from other columns: by formula, in another unit, or with turns, spikes or blanks mended."""
+"""New and changed columns: formulas, units, conditions and masks, and turns, spikes or blanks mended."""
 
 import math
 import re
+from collections.abc import Mapping
 from dataclasses import replace
 from numbers import Real
 
@@ -12,8 +13,8 @@ from ..errors import DataError, TextError
 from ..model.backends import NUMPY
 from ..model.expression import Name, calls, evaluate, names
 from ..model.parsing import parse_expression
-from .frames import numbers, spans
-from .labels import labels_for, primed, split_unit
+from .frames import MASK, numbers, spans
+from .labels import labels_for, primed, split_unit, time_labels
 from .naming import listed, positive
 from .outliers import spikes
 from .samples import Samples
@@ -112,6 +113,63 @@ def filled(samples: Samples, name: str, value: float) -> Samples:
     return samples.with_column(label, np.where(blank, value, values)).noting(
         f"Blanks in {name} were set to {value:g} ({spans(np.flatnonzero(blank), 'row')})."
     )
+
+
+def masked(
+    samples: Samples, start: float | None, stop: float | None, keep: str | None, signal: str | None
+) -> Samples:
+    """With a range of time masked, or the rows where `keep` is 0. For one `signal`, they become blanks."""
+    if (keep is None) == (start is None and stop is None):
+        raise DataError('Mask either a range of time, as in mask(2.5, 3), or by a column: mask(keep="keep").')
+    chosen = np.zeros(len(samples.frame), bool)
+    if keep is None:
+        chosen[samples.within(start, stop)] = True
+    else:
+        chosen = numbers(samples.frame[samples.naming.find(keep)]) == 0
+    where = spans(np.flatnonzero(chosen), "row")
+    if signal is not None:
+        if (label := samples.naming.find(signal)) == samples.naming.time:
+            raise DataError(f"{label!r} is the clock. To mask whole rows, name no signal.")
+        blanked = samples.with_column(label, np.where(chosen, np.nan, numbers(samples.frame[label])))
+        return blanked.noting(f"Samples of {signal} were masked, and are blank ({where}).")
+    if (chosen | samples.is_masked).all():
+        raise DataError(f"That would mask every row of {samples.name}. Mask fewer, or remove the run.")
+    result = samples.with_column(MASK, (chosen | samples.is_masked).astype(float))
+    return result.noting(
+        f"Measurements were masked ({where}): they are neither fitted nor scored, but inputs still act there."
+    )
+
+
+def unmasked(samples: Samples) -> Samples:
+    frame, notes = samples.frame.drop(columns=MASK), samples.notes
+    naming = samples.naming.moved(frame.columns, {})
+    return replace(
+        samples, frame=frame, naming=naming, notes=(*notes, "The rows' masks were taken off."), whole=None
+    )
+
+
+def with_conditions(samples: Samples, conditions: Mapping[str, float | None]) -> Samples:
+    """With a constant column for each, in place of any constant of that name. None removes one."""
+    if not isinstance(conditions, Mapping):
+        raise DataError('Conditions are numbers by name, as in with_conditions({"T (K)": 300}).')
+    for label, value in conditions.items():
+        if not (isinstance(label, str) and 0 < len(label.strip()) <= _LONGEST_LABEL) or time_labels([label]):
+            raise DataError(
+                f"A condition needs a short name that is not time's, and {str(label)[:40]!r} is none."
+            )
+        if value is not None and not (isinstance(value, Real) and math.isfinite(value)):
+            raise DataError(f"The condition {label} is a number, not {str(value)[:40]!r}.")
+        label = label.strip()
+        for old in labels_for(split_unit(label)[0], samples.naming.labels)[:1]:
+            if samples.frame[old].nunique() > 1:
+                raise DataError(f"Column {old!r} varies in {samples.name}. Give the condition another name.")
+            label = label if split_unit(label)[1] else old
+            samples = samples.renamed({old: label})
+        samples = samples.with_column(label, np.full(len(samples.frame), value, float))
+        if value is None:
+            frame = samples.frame.drop(columns=label)
+            samples = replace(samples, frame=frame, naming=samples.naming.moved(frame.columns, {}))
+    return samples
 
 
 def _values(samples: Samples, formula: str) -> NDArray[np.float64]:

@@ -6,12 +6,16 @@ from numpy.typing import ArrayLike, NDArray
 
 from ..errors import DataError
 
+# The column that is 1 in the rows whose measurements are neither fitted nor scored.
+MASK = "is masked"
+
 
 def regular(source: pd.DataFrame) -> pd.DataFrame:
     """A copy in which a named or dated index is a column.
 
     `attrs["time"]` names a column that held dates, clock times or durations. Unless they were dates,
-    `attrs["offset"]` is the time, as it was written, from which that column now counts.
+    `attrs["offset"]` is the time, as it was written, from which that column now counts. For dates,
+    `attrs["origin"]` is that time in seconds since 1970.
     """
     frame = source.copy()
     frame.columns = pd.Index([str(label) for label in frame.columns])
@@ -26,8 +30,11 @@ def regular(source: pd.DataFrame) -> pd.DataFrame:
         raise DataError("The table is empty: it needs at least one row and one column.")
     for label in frame.columns:
         if frame[label].dtype.kind in "mM":
-            if frame.attrs.setdefault("time", label) == label and frame[label].dtype.kind == "m":
-                frame.attrs["offset"] = 0.0
+            if frame.attrs.setdefault("time", label) == label:
+                if frame[label].dtype.kind == "m":
+                    frame.attrs["offset"] = 0.0
+                elif frame[label].notna().any():
+                    frame.attrs["origin"] = frame[label].min().timestamp()
             frame[label] = seconds(frame[label])
     return frame
 

@@ -20,6 +20,8 @@ def like_earlier(recording: Recording, earlier: Iterable[Recording], *, with_for
 def remade(run: Recording, table: Recording) -> Recording:
     """What the steps that made `run` make of another reading of its table."""
     for step in run.recipe.steps:
+        if step.name in ("spread", "join"):
+            raise DataError(f"{run.name} was not made from {table.name} alone.")
         made = getattr(table, step.name)(*step.arguments, **step.keywords)  # `Step` admits only our methods
         for index in step.pick:
             if index >= len(made):
@@ -34,6 +36,8 @@ def _with_formulas(recording: Recording, model: Recording) -> Recording:
     for step in model.recipe.steps:
         if step.name == "compute":
             recording = recording.compute(*step.arguments)
+        elif step.name == "mask" and "keep" in step.keywords:
+            recording = recording.mask(**step.keywords)
         elif step.name == "rename":
             recording = recording.rename(*step.arguments)
         elif step.name == "replace":

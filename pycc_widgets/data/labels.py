@@ -40,6 +40,10 @@ def split_unit(label: str) -> tuple[str, str]:
     return first["name"] + first["rest"], "" if unit == "t" else unit  # x(t) is a function, not tonnes
 
 
+def with_unit(name: str, unit: str) -> str:
+    return f"{name} ({unit})" if unit else name
+
+
 def primed(name: str) -> str:
     """One spelling for each name: `x_dot` becomes `x'`, and look-alike letters become one."""
     name = unicodedata.normalize("NFKC", str(name).strip()).replace("′", "'").replace("’", "'")

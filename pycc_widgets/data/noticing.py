@@ -170,7 +170,7 @@ def _is_driven(recording: Recording, names: list[str], inputs: Collection[str] |
 
 
 def _known(recording: Recording, name: str) -> tuple[symptoms.Samples, symptoms.Samples]:
-    values = recording.values(name)
+    values = recording.measured(name)
     return recording.times[np.isfinite(values)], values[np.isfinite(values)]
 
 

@@ -3,7 +3,7 @@
 import hashlib
 import json
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from keyword import iskeyword
 from typing import Any
@@ -26,6 +26,11 @@ _METHODS = (
     "convert",
     "rename",
     "replace",
+    "spread",
+    "join",
+    "mask",
+    "unmask",
+    "with_conditions",
 )
 _CLOCK = {"time", "rate"}
 _RUNS_OF_AN_EXAMPLE = ("data[0]", "holdout[0]")
@@ -50,10 +55,18 @@ class Step:
         object.__setattr__(self, "arguments", tuple(_plain(self.arguments)))
         object.__setattr__(self, "keywords", _plain(self.keywords))
         object.__setattr__(self, "pick", tuple(self.pick))
+        for stored in self.arguments if self.name == "join" else ():
+            Recipe.from_json(stored)  # a damaged one fails here, and not in use
 
     @property
     def call(self) -> str:
-        return f"{self.name}({', '.join([*map(repr, self.arguments), *self.settings])})"
+        """The argument of a join is the other recording's recipe."""
+        given = [Recipe.from_json(a).code() if self.name == "join" else repr(a) for a in self.arguments]
+        return f"{self.name}({', '.join([*given, *self.settings])})"
+
+    @property
+    def picks(self) -> str:
+        return "".join(f"[{at}]" for at in self.pick)
 
     @property
     def settings(self) -> list[str]:
@@ -72,7 +85,7 @@ class Recipe:
     def of(cls, table: pd.DataFrame, name: str) -> "Recipe":
         """A table that is still as `read` gave it can be read again."""
         read = table.attrs.get("read")
-        if isinstance(read, Mapping) and read.get("digest") == _digest(table):
+        if isinstance(read, Mapping) and read.get("digest") == _digest(table, read.get("options", {})):
             return cls(Step("read", (read["path"],), read["options"]))
         return cls(Step("table", (name,)), table=table.copy())
 
@@ -111,12 +124,17 @@ class Recipe:
             if source.name == "read":
                 is_bare = len(source.arguments) == 1 and not source.keywords
                 table = repr(source.arguments[0]) if is_bare else f"pw.{source.call}"
+            if steps and steps[0].name == "spread":
+                first = steps.pop(0)
+                return (
+                    f"pw.Recording.spread({', '.join([table, *first.settings])}){first.picks}{_chain(steps)}"
+                )
             given = steps.pop(0).keywords if steps and steps[0].name == "replace" else {}
             settings = Step(
                 "replace", keywords={key: value for key, value in given.items() if value}
             ).settings
             start = f"pw.Recording({', '.join([table, *settings])})"
-        return start + "".join(f".{step.call}{''.join(f'[{at}]' for at in step.pick)}" for step in steps)
+        return start + _chain(steps)
 
     def to_json(self) -> list[dict[str, Any]]:
         return _plain([asdict(step) for step in (self.source, *self.steps)])
@@ -127,13 +145,19 @@ class Recipe:
         return cls(source, tuple(steps))
 
 
+def _chain(steps: Sequence[Step]) -> str:
+    return "".join(f".{step.call}{step.picks}" for step in steps)
+
+
 def mark_as_read(table: pd.DataFrame, path: str, options: Mapping[str, Any]) -> None:
     """pandas hands `attrs` on to edited copies, so the digest tells whether a table is still the file's."""
-    table.attrs["read"] = {"path": path, "options": _plain(options), "digest": _digest(table)}
+    table.attrs["read"] = {"path": path, "options": _plain(options), "digest": _digest(table, options)}
 
 
-def _digest(table: pd.DataFrame) -> str:
-    if not all(kind == np.float64 for kind in table.dtypes):
+def _digest(table: pd.DataFrame, options: Mapping[str, Any]) -> str:
+    if not all(
+        kind == np.float64 or label in options.get("text", ()) for label, kind in table.dtypes.items()
+    ):
         return ""
     digest = hashlib.sha256(json.dumps([*map(str, table.columns), *map(str, table.index.names)]).encode())
     digest.update(pd.util.hash_pandas_object(table).to_numpy().tobytes())

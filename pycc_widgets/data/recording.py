@@ -14,9 +14,9 @@ from numpy.typing import NDArray
 
 from ..display import paragraphs, untypeset
 from ..errors import DataError
-from . import computing, splitting, storing
+from . import computing, joining, splitting, spreading, storing
 from .files.reading import read
-from .frames import numbers, regular
+from .frames import MASK, numbers, regular
 from .labels import split_unit
 from .naming import Naming, listed
 from .recipe import Recipe, Step
@@ -61,6 +61,33 @@ class Recording:
         given = dict(zip(_SETTINGS, stated, strict=True))
         self._recipe = Recipe.of(source, title).then(self._change([key for key in given if given[key]]))
 
+    @classmethod
+    def spread(
+        cls,
+        source: pd.DataFrame | str | os.PathLike[str],
+        *,
+        signal: str,
+        value: str,
+        run: str | None = None,
+        time: str | None = None,
+        sigma: str | None = None,
+    ) -> tuple["Recording", ...]:
+        """The runs of a long table, each with a column for each signal.
+
+        The keywords are its columns: those that name each row's `signal` and `run`, and those that hold its
+        `value`, its `time` and its measurement error.
+        """
+        columns = spreading.LongColumns(signal, value, run, time, sigma)
+        if isinstance(source, str | os.PathLike):
+            source = read(source, text=[str(label) for label in (signal, run) if label is not None])
+        if not isinstance(source, pd.DataFrame):
+            raise DataError(f"A long table is a path or a DataFrame, not {type(source).__name__}.")
+        frame, title = regular(source), str(source.attrs.get("name", "data"))
+        given = {key: str(label) for key, label in vars(columns).items() if label is not None}
+        blank = cls.__new__(cls)
+        blank._recipe = Recipe.of(source, title)
+        return blank._each(spreading.spread(frame, title, columns), Step("spread", keywords=given))
+
     @property
     def name(self) -> str:
         return self._samples.name
@@ -73,7 +100,7 @@ class Recording:
     @property
     def labels(self) -> tuple[str, ...]:
         """The names of its columns."""
-        return self._samples.naming.labels
+        return tuple(label for label in self._samples.naming.labels if label != MASK)
 
     @property
     def notes(self) -> tuple[str, ...]:
@@ -116,8 +143,7 @@ class Recording:
 
     @property
     def time_unit(self) -> str:
-        label = self.time_column or ""
-        return "s" if label == self._samples.frame.attrs.get("time") else split_unit(label)[1]
+        return self._samples.time_unit
 
     @property
     def times(self) -> NDArray[np.float64]:
@@ -131,6 +157,24 @@ class Recording:
     def values(self, name: str) -> NDArray[np.float64]:
         """The samples (n,) of a skeleton name or a column, with NaN for blanks and infinities."""
         return numbers(self._samples.frame[self._samples.naming.find(name)])
+
+    @property
+    def is_masked(self) -> NDArray[np.bool_]:
+        """Which rows (n,) hold measurements that are neither fitted nor scored."""
+        return self._samples.is_masked
+
+    def measured(self, name: str) -> NDArray[np.float64]:
+        """The `values` of a signal that a model predicts: NaN in masked rows too."""
+        return np.where(self.is_masked, np.nan, self.values(name))
+
+    @property
+    def conditions(self) -> Mapping[str, float]:
+        """The columns that hold one number throughout, by label."""
+        table = self._samples.frame.select_dtypes("number").drop(
+            columns=[MASK, self.time_column], errors="ignore"
+        )
+        lowest = table.min()
+        return MappingProxyType({str(label): float(v) for label, v in lowest[lowest == table.max()].items()})
 
     def unit(self, name: str) -> str:
         """The unit of a skeleton name or a column; "" if unknown."""
@@ -223,6 +267,45 @@ class Recording:
     def fill(self, name: str, value: float = 0.0) -> "Recording":
         """With a number in place of a column's blanks, as for a dose that is written only when given."""
         return self._after(computing.filled(self._samples, name, value), Step("fill", (name, value)))
+
+    def mask(
+        self,
+        start: float | None = None,
+        stop: float | None = None,
+        *,
+        keep: str | None = None,
+        signal: str | None = None,
+    ) -> "Recording":
+        """Without the measurements from time `start` to `stop`, or in the rows where the column `keep` is 0.
+
+        The run stays whole, and its inputs still act there. With `signal`, only that column is blanked.
+        """
+        given = {key: str(name) for key, name in (("keep", keep), ("signal", signal)) if name is not None}
+        samples = computing.masked(self._samples, start, stop, given.get("keep"), given.get("signal"))
+        return self._after(samples, Step("mask", (start, stop) if keep is None else (), given))
+
+    def unmask(self) -> "Recording":
+        """With no row masked. A single signal's blanks stay."""
+        return (
+            self._after(computing.unmasked(self._samples), Step("unmask")) if self.is_masked.any() else self
+        )
+
+    def with_conditions(self, conditions: Mapping[str, float | None]) -> "Recording":
+        """With numbers that hold throughout the run, as in `{"T (K)": 300}`. Each is a constant column."""
+        samples = computing.with_conditions(self._samples, conditions)
+        return self._after(samples, Step("with_conditions", (conditions,)))
+
+    def join(self, other: "Source", shift: float | None = None) -> "Recording":
+        """With the columns of another table of the same run. Each sample keeps its own time.
+
+        `shift` is added to the other's times. Dates and clock times line up without it.
+        """
+        other = other if isinstance(other, Recording) else Recording(other)
+        samples = joining.joined(self._samples, other._samples, shift)
+        step = Step("join", (other.recipe.to_json(),), {} if shift is None else {"shift": shift})
+        result = self._after(samples, step)
+        # A recipe holds one table from memory at most, so with another the joined table stands for both.
+        return result if other.recipe.is_complete else result.made_by(Recipe(Step("table", (self.name,))))
 
     def replace(self, **changes: Any) -> "Recording":
         """The same data with other constructor keywords. A new `time` or `rate` displaces the old one."""

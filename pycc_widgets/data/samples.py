@@ -9,8 +9,8 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from ..errors import DataError
-from .frames import numbers, spans
-from .labels import calendar_parts, labels_for, time_labels
+from .frames import MASK, numbers, spans
+from .labels import calendar_parts, labels_for, split_unit, time_labels
 from .naming import Naming, listed, positive
 from .rounding import STAMPS, even_clock, favoured, is_even
 from .stamps import in_order
@@ -36,6 +36,15 @@ class Samples:
     @property
     def name(self) -> str:
         return self.naming.owner
+
+    @property
+    def time_unit(self) -> str:
+        label = self.naming.time or ""
+        return "s" if label == self.frame.attrs.get("time") else split_unit(label)[1]
+
+    @property
+    def is_masked(self) -> NDArray[np.bool_]:
+        return numbers(self.frame[MASK]) > 0 if MASK in self.frame else np.zeros(len(self.frame), bool)
 
     @cached_property
     def moves(self) -> tuple[str, ...]:

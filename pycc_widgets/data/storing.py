@@ -22,6 +22,7 @@ def settings_of(samples: Samples) -> dict[str, Any]:
         "time": naming.time,
         "dated": samples.frame.attrs.get("time"),
         "offset": samples.frame.attrs.get("offset"),
+        "origin": samples.frame.attrs.get("origin"),
         "unread": dict(samples.frame.attrs.get("unread", {})),
         "rate": samples.rate,
         "stamps": samples.stamps,
@@ -35,8 +36,9 @@ def restored(frame: pd.DataFrame, times: NDArray[np.float64] | None, settings: M
     """The times are taken as they are: tidying them again could move them."""
     frame = regular(frame)
     frame.attrs = {"time": str(settings["dated"])} if settings["dated"] else {}
-    if settings.get("offset") is not None:
-        frame.attrs["offset"] = float(settings["offset"])
+    frame.attrs |= {
+        key: float(settings[key]) for key in ("offset", "origin") if settings.get(key) is not None
+    }
     if unread := settings.get("unread"):
         frame.attrs["unread"] = {str(label): str(cause) for label, cause in unread.items()}
     naming = Naming.checked(

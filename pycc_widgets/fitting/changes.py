@@ -87,7 +87,7 @@ def _filled(setup: "Setup", index: int) -> Iterator[_Found]:
 def _unused(setup: "Setup", index: int) -> Iterator[_Found]:
     """The rows that hold a measurement and lie in no run, by the input that is unknown there."""
     system, seen, recording = setup.system, setup.observations, setup.recordings[index]
-    columns = [recording.values(key) for key in seen.channels if recording.column(key) is not None]
+    columns = [recording.measured(key) for key in seen.channels if recording.column(key) is not None]
     runs = [run for run in seen.runs if run.recording == index]
     is_unused = np.asarray(np.isfinite(columns).any(axis=0))
     for run in runs:

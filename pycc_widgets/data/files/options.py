@@ -24,6 +24,7 @@ class ReadOptions:
     missing: Sequence[str | float] = ()
     labels: str | None = None
     suffixes: str | None = None
+    text: Sequence[str] = ()
 
     def __post_init__(self) -> None:
         if self.decimal not in (None, ".", ","):
@@ -34,6 +35,8 @@ class ReadOptions:
             raise DataError(f'separator= is one character, such as ";" or " ", not {self.separator!r}.')
         if isinstance(self.missing, str) or not isinstance(self.missing, Sequence):
             raise DataError(f"missing= is a list, such as [{self.missing!r}].")
+        if not isinstance(self.text, list | tuple) or not all(isinstance(label, str) for label in self.text):
+            raise DataError('text= is a list of columns, such as ["signal", "run"].')
         for option in ("encoding", "time_format", "labels"):
             if not isinstance(getattr(self, option), str | None):
                 raise DataError(f"{option}= is a text, not {getattr(self, option)!r}.")

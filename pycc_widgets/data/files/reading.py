@@ -3,6 +3,7 @@
 import io
 import os
 import zipfile
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import fields
 from pathlib import Path
@@ -68,6 +69,7 @@ def read(path: str | os.PathLike[str], **options: Any) -> pd.DataFrame:
     lines: the first and last line to read, counted from 1, as in (5, 900) or (5, None).
     missing: cells that stand for a blank, as in ["OVER", -999].
     labels: a column of text that tells runs apart. It is kept, with the numbers 1, 2, … for its texts.
+    text: columns to keep as text, such as those of a long table that name its signals and runs.
     suffixes: whether letters after the numbers, as in 900m, are an SI "prefix" or the column's "unit".
     """
     if not isinstance(path, str | os.PathLike):
@@ -117,7 +119,7 @@ def read_bytes(content: bytes | memoryview, filename: str, **options: Any) -> pd
 
 def _note_sentinels(frame: pd.DataFrame) -> None:
     """Name a usual code for a blank that lies further from a column's other values than those spread."""
-    for label, column in frame.items():
+    for label, column in frame.select_dtypes("number").items():
         if not (is_code := column.abs().isin(_SENTINELS)).any():
             continue
         low, high = column[~is_code].min(), column[~is_code].max()
@@ -147,7 +149,7 @@ def _table(content: bytes, suffix: str, options: ReadOptions) -> pd.DataFrame:
 
         stored = ParquetFile(io.BytesIO(content))
         check_shape(stored.metadata.num_rows, stored.metadata.num_columns)
-        return _real_columns(stored.read().to_pandas(), options.labels)
+        return _real_columns(stored.read().to_pandas(), options.labels, options.text)
     grid, separator = text_grid(content, options)
     return table(grid, options, separator)
 
@@ -165,8 +167,10 @@ def _sheet_table(content: bytes, options: ReadOptions) -> pd.DataFrame:
     return frame
 
 
-def _real_columns(stored: pd.DataFrame, labels: str | None = None) -> pd.DataFrame:
+def _real_columns(stored: pd.DataFrame, labels: str | None = None, text: Sequence[str] = ()) -> pd.DataFrame:
     frame = regular(stored)
+    kept = frame.filter(items=list(text)).astype(object)
+    frame = frame.drop(columns=kept.columns)
     if labels:
         frame[labels], note = numbered_labels(labels, frame.select_dtypes(exclude="number"))
         add_note(frame, note)
@@ -177,6 +181,7 @@ def _real_columns(stored: pd.DataFrame, labels: str | None = None) -> pd.DataFra
     if len(others) == frame.shape[1]:
         raise DataError("It has no columns of numbers.")
     frame = frame.drop(columns=others).astype(float)
+    frame[list(kept.columns)] = kept
     if others:
         add_note(frame, f"Columns that are not numbers were left out: {', '.join(others)}.")
     return frame

@@ -60,6 +60,6 @@ def _converted(frame: pd.DataFrame, label: str) -> pd.DataFrame:
         f'To keep its numbers, give time_format="{NUMBER}".'
     )
     frame = frame.rename(columns={label: name})
-    frame.attrs["time"] = name
+    frame.attrs |= {"time": name, "origin": start.timestamp()}
     add_note(frame, note)
     return frame

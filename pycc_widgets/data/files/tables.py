@@ -19,25 +19,26 @@ def table(grid: pd.DataFrame, options: ReadOptions, separator: str = "") -> pd.D
     """`attrs["unread"]` has, for each column that was left out, what is wrong with it."""
     block = Block.of(grid, options)
     names = column_labels(block)
-    numeric = _numeric_columns(block, names)
+    numeric = _numeric_columns(block, names) & ~np.isin(names, options.text)
     rows, text_rows = block.rows(numeric)
     if not rows.any():
         raise DataError("None of its columns holds numbers. Check separator=.")
     _check_widths(block, names, rows)
     labels = distinct([name or f"column {position}" for position, name in enumerate(names, 1)])
+    as_text = {options.labels, *options.text}
     written = (block.values | block.words) & rows[:, None]
     cells, unread, notes, text_columns = {}, {}, [], np.zeros_like(numeric)
     for position, label in enumerate(labels):
         column = grid.iloc[written[:, position], position]
         if numeric[position]:
             cells[label] = column
-        elif len(column) and label != options.labels and matches(column, f"{TRUE}|{FALSE}").all():
+        elif len(column) and label not in as_text and matches(column, f"{TRUE}|{FALSE}").all():
             cells[label] = column.mask(matches(column, TRUE), "1").mask(matches(column, FALSE), "0")
             notes.append(f"The words in {label!r} were read as 1 for true and 0 for false.")
         elif len(column):
             text_columns[position] = True
             words = column[~matches(column, VALUE)]
-            if len(words) and names[position] and label != options.labels:
+            if len(words) and names[position] and label not in as_text:
                 unread[label] = numerals.no_number(words, label)
     frame = _converted(cells, grid.index[rows], options, separator)
     frame.attrs |= {"unread": unread} if unread else {}
@@ -54,6 +55,13 @@ def table(grid: pd.DataFrame, options: ReadOptions, separator: str = "") -> pd.D
         frame[options.labels], note = numbered_labels(options.labels, texts.replace("", None))
         text_columns[labels.index(options.labels)] = False
         notes.append(note)
+    for label in options.text:
+        if label not in labels:
+            raise DataError(
+                f"text= names {label!r}, which is not one of its columns: {_some(pd.Index(labels))}."
+            )
+        frame[label] = grid.iloc[rows, labels.index(label)].replace("", None).to_numpy(object)
+        text_columns[labels.index(label)] = False
     if text_columns.any():
         notes.append(f"Columns of text were left out: {_some(pd.Index(labels)[text_columns])}.")
     first, last = np.flatnonzero(rows)[[0, -1]]
@@ -148,6 +156,8 @@ def _converted(
             else:
                 if not time and stamps.dtype.kind == "m":
                     offset = {"offset": stamps.min().total_seconds()}
+                elif not time:
+                    offset = {"origin": stamps.min().timestamp()}
                 frame[name], time = seconds(stamps - stamps.min()), time or name
                 notes += [f"{name!r} counts seconds from {column.iloc[int(stamps.argmin())]}.", *turns]
         elif column.empty:

@@ -36,7 +36,7 @@ def sensor_guesses(
         ):
             assumed = replace(assumed, bounds={**assumed.bounds, **dict.fromkeys(gains, (1.0, 1.0))})
         seen, best = _in_terms_of(system, state, output, node), None
-        for level in (0.0, float(np.nanmean(first.values(output))))[: 1 + bool(offsets)]:
+        for level in (0.0, float(np.nanmean(first.measured(output))))[: 1 + bool(offsets)]:
             start = dict.fromkeys(offsets, level)
             unstated = replace(assumed, guesses={**assumed.guesses, **start}, starts={}, computed_starts=())
             solution = fit(seen, unstated)

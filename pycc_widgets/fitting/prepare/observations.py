@@ -106,7 +106,7 @@ def clock(system: System, recording: Recording) -> np.ndarray:
 
 
 def _is_measured(recording: Recording, key: str) -> bool:
-    return recording.column(key) is not None and bool(np.isfinite(recording.values(key)).any())
+    return recording.column(key) is not None and bool(np.isfinite(recording.measured(key)).any())
 
 
 def measurements(recording: Recording, keys: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
@@ -117,7 +117,7 @@ def measurements(recording: Recording, keys: Sequence[str]) -> tuple[np.ndarray,
     )
     for index, key in enumerate(keys):
         if recording.column(key) is not None:
-            measured[:, index], stated = recording.values(key), recording.sigma(key)
+            measured[:, index], stated = recording.measured(key), recording.sigma(key)
             sample_weights[:, index] = 1.0 if stated is None else np.nan_to_num(1 / stated)
     return measured, np.where(np.isfinite(measured), sample_weights, 0.0)
 

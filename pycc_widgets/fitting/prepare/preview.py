@@ -18,7 +18,7 @@ def preview_sample(system: System, recordings: Sequence[Recording]) -> Sequence[
     key = next((key for key in system.signals if longest.column(key) is not None), None)
     if key is None:
         return recordings
-    values, stride = longest.values(key), 1
+    values, stride = longest.measured(key), 1
     with np.errstate(all="ignore"):
         noise, whole = np.nanvar(np.diff(values)), np.nanvar(values)
         while 2 * stride * _ROWS < len(values) and (

@@ -137,7 +137,7 @@ def _table(table: pd.DataFrame) -> tuple[str, str]:
         for label, column in table.items()
     )
     about: dict[str, object] = {key: str(table.attrs[key]) for key in ("name", "time") if key in table.attrs}
-    about |= {"offset": float(table.attrs["offset"])} if "offset" in table.attrs else {}
+    about |= {key: float(table.attrs[key]) for key in ("offset", "origin") if key in table.attrs}
     return "\n".join(["pd.DataFrame({", *columns, "})"]), repr(about)
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from ...data import Recording
+from ...data.labels import with_unit
 from ...model.expression import Binary, Call, Name, summands
 from ...model.parsing import parse_expression
 from ...model.system import System
@@ -23,10 +24,6 @@ def unit_of(name: str, runs: Sequence[Recording]) -> str:
         if order in _POWERS and run.unit(state) and run.time_unit:
             return _ratio(run.unit(state), run.time_unit) + _POWERS[order]
     return ""
-
-
-def with_unit(name: str, unit: str) -> str:
-    return f"{name} ({unit})" if unit else name
 
 
 def axis_label(name: str, runs: Sequence[Recording]) -> str:

@@ -164,7 +164,7 @@ def _measured(recording: Recording, channels: tuple[str, ...]) -> np.ndarray:
     """(rows, channels): where there is a sample."""
     blank = np.full(len(recording), np.nan)
     return np.isfinite(
-        [blank if recording.column(key) is None else recording.values(key) for key in channels]
+        [blank if recording.column(key) is None else recording.measured(key) for key in channels]
     ).T
 
 

@@ -92,7 +92,15 @@ def _read_like(recording: Recording, training: Recording) -> Recording:
         changes["time"] = training.time_column
     elif not recording.has_time and training.rate and labels == set(training.labels):
         changes["rate"] = training.rate
-    return recording.replace(**changes) if changes else recording
+    recording = recording.replace(**changes) if changes else recording
+    for step in training.recipe.steps if not recording.is_masked.any() else ():
+        if (
+            step.name == "mask"
+            and step.keywords.keys() == {"keep"}
+            and recording.column(step.keywords["keep"])
+        ):
+            recording = recording.mask(**step.keywords)
+    return recording
 
 
 def _as_fitted(recording: Recording, fit: Fit, index: int) -> Recording:

@@ -5,8 +5,9 @@ from collections.abc import Mapping
 import numpy as np
 
 from ....data import Recording, split_unit
+from ....data.labels import with_unit
 from ....fitting import Change
-from ....study.results.labels import axis_label, plane_of, with_unit
+from ....study.results.labels import axis_label, plane_of
 from ....study.results.thinning import rows_within, thinned
 from ...panel import Panel, labelled, offer, show
 from ...plots import pens

@@ -5,8 +5,9 @@ from functools import cached_property, partial
 
 import ipywidgets as w
 
+from ....data.labels import with_unit
 from ....study import Curve
-from ....study.results.labels import argument_label, curve_unit, with_unit
+from ....study.results.labels import argument_label, curve_unit
 from ... import markup
 from ...panel import Panel, mark, offer, show
 from ...plots import pens

@@ -9,9 +9,10 @@ import numpy as np
 import pandas as pd
 
 from ....data import Recording
+from ....data.labels import with_unit
 from ....errors import DataError
 from ....study import Simulation, Trial
-from ....study.results.labels import axis_label, plane_of, unit_of, with_unit
+from ....study.results.labels import axis_label, plane_of, unit_of
 from ....study.results.thinning import MOST_POINTS, Trace, rows_within, thinned
 from ... import markup
 from ...entries import number

@@ -7,8 +7,9 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from ....data.labels import with_unit
 from ....study import Curve, Trial
-from ....study.results.labels import argument_label, axis_label, unit_of, with_unit
+from ....study.results.labels import argument_label, axis_label, unit_of
 from ....study.results.thinning import Trace
 from ....verdicts import Verdict
 from ... import markup
