@@ -22,6 +22,7 @@ from .notes import (
     Change,
     ChangeKind,
     Convention,
+    Differentiated,
     DisturbanceFound,
     Forecasts,
     HiddenScale,
@@ -31,11 +32,13 @@ from .notes import (
     Note,
     OutsideTable,
     Remark,
+    RolesInDoubt,
     SlackEquations,
     UnjoinedSegments,
 )
 from .one_step import OneStep, one_step_ahead
 from .prepare.events import on_clock, on_samples, schedule_of, start_constants
+from .prepare.imposed import derivative_of, with_derivatives
 from .prepare.inputs import input_samples, unknown_rows
 from .prepare.observations import Run, clock, measurements, without_spikes
 from .prepare.scaling import written_out
@@ -85,6 +88,7 @@ __all__ = [
     "ChangeKind",
     "Constraints",
     "Convention",
+    "Differentiated",
     "Disturbance",
     "DisturbanceFound",
     "Fit",
@@ -109,6 +113,7 @@ __all__ = [
     "Remark",
     "Residuals",
     "Results",
+    "RolesInDoubt",
     "Run",
     "RunResult",
     "SensorNoise",
@@ -130,6 +135,7 @@ __all__ = [
     "complexity",
     "continued_to_measurements",
     "correlated",
+    "derivative_of",
     "deviance",
     "edited",
     "enforce_conservation",
@@ -180,6 +186,7 @@ __all__ = [
     "usual_cuts",
     "weight_jacobian",
     "white_noise_level",
+    "with_derivatives",
     "with_formula",
     "with_noise_afresh",
     "without_layers",

@@ -277,6 +277,34 @@ class OutsideTable(Note):
 
 
 @dataclass(frozen=True)
+class RolesInDoubt(Note):
+    """The skeleton was read as the `force` driving the `state`, but may be meant the other way."""
+
+    state: str
+    force: str
+
+    def __str__(self) -> str:
+        return (
+            f"{self.force} was taken to drive the model, and {self.state} is predicted. If the experiment "
+            f"imposed {self.state} and measured {self.force}, assume '{self.state} is an input'. To keep it "
+            f"as it is, assume '{self.state} is a state'."
+        )
+
+
+@dataclass(frozen=True)
+class Differentiated(Note):
+    """Derivatives of imposed inputs that no column held."""
+
+    keys: tuple[str, ...]
+
+    def __str__(self) -> str:
+        return (
+            f"No column holds {', '.join(self.keys)}, so the imposed samples were differentiated. The error "
+            "bars take the result as measured."
+        )
+
+
+@dataclass(frozen=True)
 class SlackEquations(Note):
     """A physics-informed trajectory misses the equations by this share of their size."""
 

@@ -23,6 +23,7 @@ from .sentences import (
     Form,
     Guess,
     Hypothesis,
+    Imposed,
     OfVariable,
     PointValue,
     Prior,
@@ -93,6 +94,8 @@ def subjects(hypothesis: Hypothesis, system: System, scalars: Sequence[str]) -> 
             return tuple(name for name, _ in system.states)
         case Trait():
             return system.signals
+        case Imposed():
+            return system.imposed if hypothesis.is_input else tuple(name for name, _ in system.states)
         case VariesByRun():
             return (*scalars, *system.curves)
         case Conserved():
@@ -161,6 +164,8 @@ def _check_subject(hypothesis: Hypothesis, system: System, scalars: Sequence[str
         return
     if isinstance(hypothesis, Trait):
         advice = _trait_advice(hypothesis, system, allowed)
+    elif isinstance(hypothesis, Imposed) and not hypothesis.is_input:
+        advice = f"A state is a name whose derivative is in the skeleton, and that has no {name}'."
     elif name in system.variables:
         advice = f"{name} is a state. To set its start, write {name}(0) = … or {name}(start) = …"
     elif any(name == entry.name for entry in system.inputs):

@@ -169,6 +169,16 @@ class Trait(Hypothesis):
 
 
 @dataclass(frozen=True)
+class Imposed(Hypothesis):
+    """Whether a name is an input, derivatives and all, or else a state."""
+
+    is_input: bool
+
+    def replaces(self, old: Hypothesis) -> bool:
+        return isinstance(old, Imposed) and old.subject == self.subject
+
+
+@dataclass(frozen=True)
 class VariesByRun(Hypothesis):
     pass
 
@@ -195,6 +205,10 @@ def parse_sentence(sentence: str) -> Hypothesis:
         return Conserved(to_text(quantity), quantity, sentence=text)
     if match := re.fullmatch(rf"({NAME}['′’″]*) (starts?|jumps?)\b ?(.*?)\.?", text, re.IGNORECASE):
         return _event(match, text)
+    if match := re.fullmatch(
+        rf"({NAME}) is (?:(?:an |the )?(input)|(imposed)|(?:a )?state)\.?", text, re.IGNORECASE
+    ):
+        return Imposed(Name.of(_key(text, match.span(1))).name, any(match.group(2, 3)), sentence=text)
     if trait := read_trait(text):
         span, aspect, value = trait
         return Trait(_key(text, span) if span else "", aspect, value, sentence=text)

@@ -85,7 +85,7 @@ class System:
     """`dynamics[i] = 0` determines the highest derivative of `states[i]`, a name and its order.
 
     `conserved` pairs each conservation law's sentence with its quantity, and `tables` a curve's name with its
-    table, which it follows if it is stated to be tabulated.
+    table, which it follows if it is stated to be tabulated. The `imposed` names are stated to be inputs.
     """
 
     states: tuple[tuple[str, int], ...]
@@ -95,6 +95,7 @@ class System:
     conserved: tuple[tuple[str, Node], ...] = ()
     events: Events = Events()
     tables: tuple[tuple[str, Table], ...] = ()
+    imposed: tuple[str, ...] = ()
 
     @cached_property
     def variables(self) -> tuple[str, ...]:
@@ -140,6 +141,20 @@ class System:
         return tuple(dict.fromkeys(entry.name for entry in self.inputs))
 
     @cached_property
+    def derived_inputs(self) -> tuple[str, ...]:
+        """The inputs that are derivatives of an imposed name, and so need no column of their own."""
+        return tuple(
+            key for key in self.input_names if key.endswith("'") and Name.of(key).name in self.imposed
+        )
+
+    @cached_property
+    def drivers(self) -> tuple[str, ...]:
+        """What an experiment must supply: each input, with an imposed name in place of its derivatives."""
+        return tuple(
+            dict.fromkeys(Name.of(k).name if k in self.derived_inputs else k for k in self.input_names)
+        )
+
+    @cached_property
     def delay_scalars(self) -> frozenset[str]:
         return frozenset(name.key for entry in self.inputs if entry.delay for name in names(entry.delay))
 
@@ -150,24 +165,33 @@ class System:
 
     @property
     def uses_time(self) -> bool:
-        return bool(self.states) or TIME in names(*self.expressions) or any(i.delay for i in self.inputs)
+        is_dynamic = bool(self.states or self.derived_inputs)
+        return is_dynamic or TIME in names(*self.expressions) or any(i.delay for i in self.inputs)
 
 
-def assign_roles(equations: Sequence[Equation], is_column: Callable[[str], bool]) -> System:
+def assign_roles(
+    equations: Sequence[Equation], has_column: Callable[[str], bool], imposed: Collection[str] = ()
+) -> System:
+    """A name with a derivative is a state, unless it is `imposed`."""
+
+    def is_column(key: str) -> bool:
+        return Name.of(key).name in imposed or has_column(key)
+
     if not equations:
         raise PyccError("There is no skeleton yet. Write one, such as x'' + f1(x') + f2(x) = F.")
-    orders = state_orders(equations)
+    orders = {name: order for name, order in state_orders(equations).items() if name not in imposed}
     inputs: dict[str, Input] = {}
     equations = [_resolve_calls(equation, orders, is_column, inputs) for equation in equations]
     _check_curves(equations)
     highest = [Name(name, order) for name, order in orders.items()]
-    dynamic, defined = _split_definitions(equations, highest, is_column)
+    dynamic, defined = _split_definitions(equations, highest, is_column, imposed)
     dynamics = _match([substitute(equation.residual, defined) for equation in dynamic], highest, dynamic)
     outputs = tuple((to_text(name), node) for name, node in defined.items())
     for name in names(*dynamics, *defined.values()):
         if name.name not in orders and name != TIME and name.key not in inputs and is_column(name.key):
             inputs[name.key] = Input(name.key, name.key)
-    system = System(tuple(orders.items()), dynamics, outputs, tuple(inputs.values()))
+    used = tuple(name for name in imposed if any(Name.of(e.name).name == name for e in inputs.values()))
+    system = System(tuple(orders.items()), dynamics, outputs, tuple(inputs.values()), imposed=used)
     for entry in system.inputs:
         if entry.delay is not None and any(name.key not in system.scalars for name in names(entry.delay)):
             raise PyccError(f"The delay in {entry.key} must be a number or a scalar, as in u(t - delay).")
@@ -200,7 +224,8 @@ def _resolve_calls(
             found[call] = Name(call.name, call.order, span=call.span)
         elif call.name not in orders and (1, TIME) in terms:
             terms.remove((1, TIME))
-            entry = Input(to_text(call), call.name, _total([(-sign, term) for sign, term in terms]))
+            delay = _total([(-sign, term) for sign, term in terms])
+            entry = Input(to_text(call), Name(call.name, call.order).key, delay)
             inputs[entry.key], found[call] = entry, Name(entry.key, span=call.span)
         else:
             role = "a state" if call.name in orders else "a column"
@@ -237,7 +262,10 @@ def _check_curves(equations: Sequence[Equation]) -> None:
 
 
 def _split_definitions(
-    equations: Sequence[Equation], highest: list[Name], is_column: Callable[[str], bool]
+    equations: Sequence[Equation],
+    highest: list[Name],
+    is_column: Callable[[str], bool],
+    imposed: Collection[str],
 ) -> tuple[list[Equation], dict[Node, Node]]:
     """Equations beyond one a state each define a name, as `y = x + d` does."""
     surplus = len(equations) - len(highest)
@@ -245,9 +273,9 @@ def _split_definitions(
         states = ", ".join(name.name for name in highest)
         raise PyccError(
             f"The states {states} need {len(highest)} equations, and there are {len(equations)}. "
-            "Add one for each, or give a measured input a name without a prime or _dot."
+            "Add one for each. If one of them, say x, is imposed and measured, assume 'x is an input'."
         )
-    taken = {"t", "pi", *(name.name for name in highest)}
+    taken = {"t", "pi", *imposed, *(name.name for name in highest)}
     dynamic, defined = list(equations), dict[Name, Node]()
 
     def is_dynamic(equation: Equation) -> tuple[bool, bool]:
@@ -314,5 +342,6 @@ def _match(residuals: list[Node], highest: list[Name], equations: list[Equation]
         if not claim(index, set()):
             missing = ", ".join(name.key for name in highest if name not in owner)
             reason = f"This equation determines no highest derivative. Make it an equation for {missing}."
+            reason += " If the experiment imposes a state, say x, assume 'x is an input'."
             raise TextError(reason, equation.line, (0, len(equation.line)))
     return tuple(residuals[owner[name]] for name in highest)

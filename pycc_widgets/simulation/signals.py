@@ -29,6 +29,13 @@ class Signal:
             np.maximum(times - self.knots[at], 0), self.pieces[at].T, False
         )
 
+    def derivative(self) -> "Signal":
+        """Its slope between the knots, which at the last one is that with which it arrives."""
+        slopes = np.polynomial.polynomial.polyder(self.pieces, axis=1)
+        if len(slopes) > 1:
+            slopes[-1, 0] = np.polynomial.polynomial.polyval(self.knots[-1] - self.knots[-2], slopes[-2])
+        return Signal(self.knots, slopes)
+
     @cached_property
     def starts_moving(self) -> bool:
         """Whether it is on its way at the first knots, so that it was hardly level before them."""

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from ..data import Recording
-from ..fitting import Fit, FitSettings, Step, relayed
+from ..fitting import Fit, FitSettings, Step, relayed, with_derivatives
 from ..model.assumptions import Assumptions, reduce_hypotheses
 from ..model.sentences import Hypothesis, parse_sentence
 from ..model.skeleton import parse_skeleton
@@ -75,7 +75,8 @@ class Request:
                 steps[:] = _thinned(steps)
             return Progress(step, self.assumed, tuple(moments), time.perf_counter() - began)
 
-        training = train_with_formulas(self.system, self.assumed, self.data, self.settings, stop, earlier)
+        data = tuple(with_derivatives(self.system, self.assumed, run) for run in self.data)
+        training = train_with_formulas(self.system, self.assumed, data, self.settings, stop, earlier)
         fit = yield from relayed(training, progress)
         return Outcome(fit, tuple(moments), _thinned(steps), time.perf_counter() - began)
 

@@ -1,13 +1,15 @@
 """What each name in a skeleton is, given the data."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from ..data import Recording
-from ..errors import DataError
+from ..errors import DataError, PyccError
 from ..model.conservation import with_laws
 from ..model.events import with_events
-from ..model.sentences import Hypothesis
+from ..model.expression import Name, names
+from ..model.sentences import Hypothesis, Imposed
 from ..model.skeleton import Equation
 from ..model.slips import check_names, typed_sentence, typed_skeleton
 from ..model.system import System, assign_roles
@@ -18,7 +20,8 @@ from ..model.table import Table
 class Role:
     """What a name in the skeleton is.
 
-    `kind` is state, input, output, curve or scalar. A state without a `column` is hidden.
+    `kind` is state, input, derivative (of an imposed input), output, curve or scalar. A state without a
+    `column` is hidden.
     """
 
     name: str
@@ -36,7 +39,8 @@ def system_of(
     def is_column(name: str) -> bool:
         return any(recording.column(name) is not None for recording in recordings)
 
-    system = replace(assign_roles(equations, is_column), tables=tables)
+    imposed = [h.subject for h in hypotheses if isinstance(h, Imposed) and h.is_input and h.subject != "t"]
+    system = replace(assign_roles(equations, is_column, imposed), tables=tables)
     return with_events(with_laws(system, hypotheses), hypotheses, is_column)
 
 
@@ -46,11 +50,57 @@ def roles_of(system: System, recordings: Sequence[Recording]) -> tuple[Role, ...
 
     return (
         *(bound(name, "state") for name, _ in system.states),
-        *(bound(name, "input") for name in system.input_names),
+        *(bound(name, "input") for name in system.drivers),
+        *(bound(name, "derivative") for name in system.derived_inputs),
         *(bound(name, "output") for name, _ in system.outputs),
         *(Role(name, "curve", arguments=arguments) for name, arguments in system.curves.items()),
         *(Role(name, "scalar") for name in system.scalars),
     )
+
+
+@dataclass(frozen=True)
+class OtherReading:
+    """With the `state` imposed instead, the `force` that now drives the model would be predicted.
+
+    It `is_likely` if the skeleton is written as that reading would be, and no sentence has settled it.
+    """
+
+    state: str
+    force: str
+    is_likely: bool
+
+
+def other_readings(
+    equations: Sequence[Equation], recordings: Sequence[Recording], hypotheses: Sequence[Hypothesis]
+) -> list[OtherReading]:
+    """Each measured state that the experiment could have imposed.
+
+    Any equation of motion can be read so. It is likely where the force stands alone on the left, as a result
+    does, or where the state's derivative drives another equation, as in a model of hysteresis.
+    """
+    system, found = system_of(equations, recordings, hypotheses), []
+    settled = {h.subject for h in hypotheses if isinstance(h, Imposed)}
+    for (state, _), own in zip(system.states if system.inputs else (), system.dynamics, strict=False):
+        with suppress(PyccError):
+            if not any(recording.column(state) for recording in recordings):
+                continue
+            other = system_of(equations, recordings, [*hypotheses, Imposed(state, True)])
+            drives = any(
+                n.name == state and n.order for d in system.dynamics if d is not own for n in names(d)
+            )
+            for force in (name for name, _ in other.outputs if name in system.input_names):
+                is_result = any(
+                    e.left == Name(force) or (drives and e.right == Name(force)) for e in equations
+                )
+                found.append(OtherReading(state, force, is_result and state not in settled))
+    return found
+
+
+def roles_line(system: System, recordings: Sequence[Recording]) -> str:
+    """What drives the model and what is predicted, in one line."""
+    drivers = [*system.drivers, *(name for name in system.events.columns if name not in system.drivers)]
+    measured = [key for key in system.signals if any(r.column(key) for r in recordings)]
+    return f"Driven by {', '.join(drivers) or 'no input'}. Predicts {', '.join(measured) or 'no column yet'}."
 
 
 def check_slips(
@@ -73,11 +123,12 @@ def check_near_misses(system: System, recordings: Sequence[Recording], declared:
 
     A name that nearly matches an unused column is a slip, unless a hypothesis `declared` what it is.
     """
-    used = [*system.signals, *system.input_names, *system.events.columns]
+    used = [*system.signals, *system.drivers, *system.input_names, *system.events.columns]
     of_time = [name for name, arguments in system.curves.items() if arguments == ("t",)]
     for role in roles_of(system, recordings):
         if (
             role.column is not None
+            or role.kind == "derivative"
             or role.name in declared
             or (role.kind == "curve" and role.name not in of_time)
         ):

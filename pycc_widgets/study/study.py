@@ -391,6 +391,11 @@ class Study:
             raise PyccError(
                 "An experiment with jumps cannot be proposed. Simulate both trials under your own."
             )
+        if derived := first.request.system.derived_inputs + second.request.system.derived_inputs:
+            raise PyccError(
+                f"No experiment is designed for a model that is driven by {derived[0]}, the derivative of an "
+                "imposed input. Simulate both trials on motions of your own."
+            )
         return Job(lambda stop: next_experiment(first, second, stop))
 
     def next_experiment(self, a: Trial | int | None = None, b: Trial | int | None = None) -> Proposal:

@@ -20,6 +20,7 @@ from ..errors import PyccError
 from ..fitting import (
     AtBound,
     Change,
+    Differentiated,
     Fit,
     FitSettings,
     HiddenScale,
@@ -28,6 +29,7 @@ from ..fitting import (
     NoiseNote,
     Note,
     OutsideTable,
+    RolesInDoubt,
     SlackEquations,
 )
 from ..model.expression import names
@@ -48,6 +50,7 @@ from .results.progress import Moment, Progress
 from .results.scalar import Scalar, scalars_of
 from .results.trajectories import by_recording, parity
 from .results.truth import Truth
+from .roles import other_readings
 from .simulating.constants import with_constants
 from .simulating.experiments import InputSource, experiment, typed_start
 from .simulating.replay import replay
@@ -226,7 +229,22 @@ class Trial:
             for name, curve in self.curves.items()
             for note in OutsideTable.of(curve.record, self.fit.arguments[name])
         )
-        return (*self.fit.notes(), *beyond, *self._hidden_scales(), *slack, *bounded, *paths)
+        return (
+            *self.fit.notes(),
+            *beyond,
+            *self._of_roles(),
+            *self._hidden_scales(),
+            *slack,
+            *bounded,
+            *paths,
+        )
+
+    def _of_roles(self) -> Iterator[Note]:
+        for other in other_readings(parse_skeleton(self.skeleton), self.data, self.request.stated):
+            yield from [RolesInDoubt(other.state, other.force)] if other.is_likely else ()
+        derived = self.request.system.derived_inputs
+        if keys := tuple(key for key in derived if not all(run.column(key) for run in self.data)):
+            yield Differentiated(keys)
 
     def _hidden_scales(self) -> Iterator[HiddenScale]:
         system, channels = self.request.system, self.fit.setup.channels

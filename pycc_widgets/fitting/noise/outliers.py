@@ -15,14 +15,17 @@ def scatter_of(residuals: np.ndarray) -> np.ndarray:
     return 1.4826 * np.nanmedian(np.abs(residuals), axis=0)
 
 
-def excursions(residuals: np.ndarray, scatter: float) -> np.ndarray:
-    """Which of `residuals` (rows,), NaN where unused, lie in short stretches that are sudden and far out."""
+def excursions(residuals: np.ndarray, scatter: float, last: int = _LONGEST_BURST) -> np.ndarray:
+    """Which of `residuals` (rows,), NaN where unused, lie in short stretches that are sudden and far out.
+
+    One that ends the record was never seen to come back, and has `last` rows at most.
+    """
     known = np.flatnonzero(np.isfinite(residuals))
     sizes, found = np.abs(residuals[known]), np.zeros(len(residuals), bool)
     edges = np.flatnonzero(np.diff(sizes > FAR * scatter, prepend=False, append=False))
     for begin, end in edges.reshape(-1, 2):
         before, after = sizes[max(begin - 8, 0) : begin], sizes[end : end + 8]
-        if end - begin <= min(_LONGEST_BURST, len(known) // 10):
+        if end - begin <= min(_LONGEST_BURST if len(after) else last, len(known) // 10):
             least, nearby = min(sizes[begin], sizes[end - 1]), np.append(before, after)
             is_sudden = max([*before[-1:], *after[:1]]) < 0.6 * least
             found[known[begin:end]] = is_sudden and np.median(nearby) < max(2 * scatter, least / 8)

@@ -358,7 +358,7 @@ def _mixture(channel: Channel, scaled: np.ndarray) -> SensorFit | None:
     density, _, weights = parts(sizes)
     is_far = np.abs(np.nan_to_num(scaled)) > FAR * scale
     # Errors of a sensor come one at a time or in sudden bursts; a misfit grows and fades.
-    is_gradual = is_far & ~excursions(scaled, scale)
+    is_gradual = is_far & ~excursions(scaled, scale, last=1)
     if not channel.is_heavy_tailed and np.sum(is_gradual[1:] & is_gradual[:-1]) > max(1, 0.1 * is_far.sum()):
         return None
     # Huber's correction makes a rise in the weighted cost a chi-square.

@@ -8,7 +8,7 @@ from dataclasses import replace
 from ...errors import FitError, HypothesisError, PyccError
 from ...fitting import Fit
 from ...model.assumptions import applicable, reduce_hypotheses
-from ...model.sentences import TABULATED, Conserved, Form, Guess, Hypothesis, Trait, VariesByRun
+from ...model.sentences import TABULATED, Conserved, Form, Guess, Hypothesis, Imposed, Trait, VariesByRun
 from ...verdicts import Stopped, Verdict, assess, compare
 from ...verdicts.checks.adequacy import adequacy
 from ...verdicts.checks.structural import ambiguities
@@ -41,6 +41,11 @@ def start_test(
 
     A fit is taken from `trials` or `kept` if it is there, and otherwise made and added to `kept`.
     """
+    if isinstance(claim, Imposed):
+        raise HypothesisError(
+            f"No test can judge '{claim.sentence}': the two readings predict different signals. "
+            "Assume the one by which the experiment was run."
+        )
     free, constrained, aside = _rivals(request, claim)
 
     def at_hand(request: Request) -> Fit | None:
@@ -112,7 +117,7 @@ def _restricts(hypothesis: Hypothesis) -> bool:
     """Whether it narrows the equations, so that the data could rule it out."""
     if isinstance(hypothesis, Form):
         return _is_fixed(hypothesis)
-    return not isinstance(hypothesis, Guess | Trait | VariesByRun)
+    return not isinstance(hypothesis, Guess | Imposed | Trait | VariesByRun)
 
 
 def _is_fixed(form: Form) -> bool:

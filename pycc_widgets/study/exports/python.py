@@ -28,7 +28,7 @@ def simulate(t, initial=None, inputs=None):
     Each input is a function of time, or its samples at `t`. Returns an array for each state and output.
     """
     t = np.asarray(t, float)
-    starts = STARTS | {name: (None, initial[name]) for name in STATES if name in (initial or ())}
+%s    starts = STARTS | {name: (None, initial[name]) for name in STATES if name in (initial or ())}
     begins = {t[0] if starts[name][0] is None else starts[name][0] for name in STATES}
     begin = min(begins)
     if len(begins) > 1 or begin > t[0]:
@@ -58,6 +58,16 @@ def _signal(t, source, degree, begin):
             raise ValueError("An input is unknown before t[0]. Give it as a function, or give initial.")
         source = scipy.interpolate.make_interp_spline(t, source + 0 * t, k=min(degree, len(t) - 1))
     return lambda time: source(max(time, begin))'''
+_DERIVING = """\
+    inputs = dict(inputs)
+    for name in set(INPUTS) - set(inputs):  # a derivative that is not given is that of a spline
+        source, times = inputs[name.rstrip("'")], t
+        if callable(source):
+            times = np.linspace(t[0], t[-1], 10 * len(t))
+            source = np.array([source(time) for time in times])
+        spline = scipy.interpolate.make_interp_spline(times, source + 0 * times, k=min(5, len(t) - 1))
+        inputs[name] = spline.derivative(name.count("'"))
+"""
 _WITH_OUTPUTS = """\
     rows = [outputs(time, state, *signals) for time, state in zip(t, run.y.T)]
     found |= {name: np.array([row[name] for row in rows]) for name in rows[0]}
@@ -87,7 +97,17 @@ class _Module:
     def __init__(self, trial: TrialLike) -> None:
         self._trial, self._system = trial, trial.fit.parameters.model.system
         self._ids = ids = Identifiers(
-            (*RESERVED, *_OWN.split(), *_TABLES.split(), "zip", "len", "RuntimeError", "ValueError")
+            (
+                *RESERVED,
+                *_OWN.split(),
+                *_TABLES.split(),
+                "zip",
+                "len",
+                "set",
+                "dict",
+                "RuntimeError",
+                "ValueError",
+            )
         )
         self._inputs = self._system.input_names
         for name in (*trial.curves, *trial.scalars, *self._system.signals, *self._inputs):
@@ -204,7 +224,7 @@ class _Module:
                 plain = ", ".join(ids[name] for name in self._inputs)
                 yield from function(f"outputs({plain})", "Each output by name.", body)
         if system.states:
-            yield _SIMULATE % (_WITH_OUTPUTS * bool(system.outputs))
+            yield _SIMULATE % (_DERIVING * bool(system.derived_inputs), _WITH_OUTPUTS * bool(system.outputs))
 
     def _degrees(self) -> dict[str, int]:
         holds = self._trial.fit.setup.observations.input_records[0].holds

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ...errors import PyccError, TextError
-from ...fitting import Fit, on_clock, on_samples, schedule_of, start_constants
+from ...fitting import Fit, derivative_of, on_clock, on_samples, schedule_of, start_constants
 from ...model.backends import NUMPY
 from ...model.expression import Name, evaluate, names, unknowns
 from ...model.parsing import parse_expression, parse_number
@@ -43,11 +43,12 @@ def experiment(
     given = _by_name(typed, system.variables, "initial", {**assumed.starts, **guesses})
     formulas = [*(node for key, node in events.starts if key not in typed), *(j.size for j in events.jumps)]
     unused = dict.fromkeys({*events.columns} - {*system.input_names, *(n.key for n in names(*formulas))}, 0.0)
-    sources = _by_name(inputs, tuple(dict.fromkeys((*system.input_names, *events.columns))), "inputs", unused)
+    wanted = tuple(dict.fromkeys((*system.drivers, *system.derived_inputs, *events.columns)))
+    sources = _by_name(inputs, wanted, "inputs", unused | dict.fromkeys(system.derived_inputs))
     begins = {key: times[0] if key in typed else assumed.stated_times.get(key, times[0]) for key in given}
-    stops = _from_start(begins, times, {name: sources[name] for name in system.input_names})
+    stops = _from_start(begins, times, {name: sources[name] for name in system.drivers})
     signals = tuple(
-        _from_level(signal_of(entry.name, sources[entry.name], stops), dict(events.before).get(entry.name))
+        _from_level(_input(entry.name, sources, stops), dict(events.before).get(entry.name))
         for entry in system.inputs
     )
     schedule = _schedule(system, {name: sources[name] for name in events.columns}, times, float(stops[0]))
@@ -61,6 +62,25 @@ def typed_start(fit: Fit, initial: Mapping[str, float]) -> dict[str, float]:
     variables, absent = fit.setup.system.variables, object()
     found = _by_name(initial, variables, "initial", dict.fromkeys(variables, absent))
     return {key: float(_numbers(v, f"The start of {key}", ())) for key, v in found.items() if v is not absent}
+
+
+def _input(key: str, sources: Mapping[str, Any], times: np.ndarray) -> Signal:
+    """An input as given. A derivative that is not given is that of the imposed name."""
+    if sources[key] is not None or not key.endswith("'"):
+        return signal_of(key, sources[key], times)
+    name = Name.of(key)
+    source, since = sources[name.name], times - times[0]
+    signal = signal_of(name.name, source, times)
+    if not (callable(source) or np.ndim(source) == 0):  # samples may be noisy, as the fit's were
+        return signal_of(key, derivative_of(since, np.asarray(source, float), name.order), times)
+    for order in range(name.order):
+        if len(signal.jumps):
+            raise PyccError(
+                f"{Name(name.name, order).key} jumps at t = {times[0] + signal.jumps[0]:.6g}, so {key} is "
+                "infinite there. Round the jump off, as with tanh."
+            )
+        signal = signal.derivative()
+    return signal
 
 
 def _from_level(signal: Signal, level: float | None) -> Signal:

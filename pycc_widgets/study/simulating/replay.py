@@ -29,6 +29,7 @@ from ...fitting import (
     trained_on,
     treatment_for,
     unknown_rows,
+    with_derivatives,
     without_spikes,
 )
 from .forward import run_forward, simulate
@@ -81,8 +82,8 @@ def _by_name(scores: pd.Series) -> dict[str, float]:
     return {str(name): float(score) for name, score in scores.items()}
 
 
-def _read_like(recording: Recording, training: Recording) -> Recording:
-    """A bare table with the training data's columns is read as they were."""
+def _read_like(recording: Recording, training: Recording, derived: tuple[str, ...]) -> Recording:
+    """A bare table with the training data's columns, less any `derived` ones, is read as they were."""
     labels = set(recording.labels)
     columns = {name: label for name, label in training.columns.items() if label in labels}
     changes: dict[str, Any] = {"columns": columns} if columns and not recording.columns else {}
@@ -90,7 +91,7 @@ def _read_like(recording: Recording, training: Recording) -> Recording:
         changes["hold"] = training.hold
     if not recording.has_time and training.time_column in labels:
         changes["time"] = training.time_column
-    elif not recording.has_time and training.rate and labels == set(training.labels):
+    elif not recording.has_time and training.rate and labels | {*derived} == {*training.labels, *derived}:
         changes["rate"] = training.rate
     recording = recording.replace(**changes) if changes else recording
     for step in training.recipe.steps if not recording.is_masked.any() else ():
@@ -116,7 +117,8 @@ def replay(
     if window is not None and (not isinstance(window, Integral) or window is True or window < 1):
         raise PyccError(f"window is a number of rows, 1 or more, not {window!r}.")
     if recording not in seen.recordings:
-        recording = _read_like(recording, seen.recordings[0])
+        recording = _read_like(recording, seen.recordings[0], system.derived_inputs)
+        recording = with_derivatives(system, fit.setup.assumed, recording)
     if (trained := trained_on(fit, recording)) is not None:
         recording = _as_fitted(recording, fit, trained)
     window = (window or min(_WINDOW, max(len(recording) // 5, 2))) if system.states else 0

@@ -4,7 +4,7 @@ from functools import partial
 
 from ....display import brief
 from ....model.families import FAMILIES
-from ....model.sentences import TABULATED, Form, Guess, Trait, parse_sentence
+from ....model.sentences import TABULATED, Form, Guess, Imposed, Trait, parse_sentence
 from ... import markup
 from ...guidance import lack
 from ...panel import Panel, show
@@ -67,4 +67,4 @@ def _is_claim(sentence: str) -> bool:
     is_free = isinstance(hypothesis, Form) and hypothesis.family in FAMILIES and hypothesis.degree is None
     is_known = isinstance(hypothesis, Form) and hypothesis.family == TABULATED
     is_angle = isinstance(hypothesis, Trait) and hypothesis.aspect == "angle"
-    return not (is_free or is_known or is_angle or isinstance(hypothesis, Guess))
+    return not (is_free or is_known or is_angle or isinstance(hypothesis, Guess | Imposed))

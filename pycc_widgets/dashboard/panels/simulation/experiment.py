@@ -22,7 +22,7 @@ class ExperimentForm(Panel):
 
     def prepare(self, trial: Trial) -> None:
         system = trial.fit.setup.system
-        self._variables, self._names = system.variables, system.input_names
+        self._variables, self._names = system.variables, system.drivers
         assumed = trial.fit.setup.assumed
         self._stated = {
             key: 0.0 if assumed.stated_times.get(key) else assumed.starts.get(key, 0.0)

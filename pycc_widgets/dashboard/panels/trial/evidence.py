@@ -125,7 +125,8 @@ def _clouds_of(trial: Trial, residuals: pd.DataFrame) -> dict[str, dict[str, Clo
     system, states = trial.fit.setup.system, pd.concat(trial.states)
     against = {key: states[key].to_numpy() for key in ("t", *system.variables)}
     if not system.states:
-        against |= {e.name: np.concatenate([run.values(e.name) for run in trial.data]) for e in system.inputs}
+        runs = trial.fit.setup.recordings
+        against |= {e.name: np.concatenate([run.values(e.name) for run in runs]) for e in system.inputs}
     return {
         str(signal): {name: _cloud(values, misses.to_numpy()) for name, values in against.items()}
         for signal, misses in residuals.drop(columns="t").items()
