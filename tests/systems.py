@@ -55,3 +55,11 @@ def curve_error(curve, truth):
     """RMSE over the curve's domain, as a share of the truth's standard deviation there."""
     grid = np.linspace(*curve.domain, 1000)
     return np.sqrt(np.mean((curve(grid) - truth(grid)) ** 2)) / truth(grid).std()
+
+
+def dosed(amounts=(50, 50, 80, 30), seed=0):
+    """C' = -0.15*C, where C jumps by a tenth of each dose. They are 12 apart, and follow their samples."""
+    t, doses = np.arange(97) / 2, np.full(97, np.nan)
+    doses[:96:24] = amounts
+    exact = sum(np.where(t > 12 * n, d / 10 * np.exp(-0.15 * (t - 12 * n)), 0) for n, d in enumerate(amounts))
+    return pd.DataFrame({"t": t, "C": exact + np.random.default_rng(seed).normal(0, 0.02, 97), "Dose": doses})

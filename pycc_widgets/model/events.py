@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from itertools import combinations
 
 from ..errors import HypothesisError
 from .expression import Name, Node, calls, names, substitute
@@ -73,6 +74,9 @@ def check_events(system: System, hypotheses: Sequence[Hypothesis]) -> None:
     for said in hypotheses:
         if reason := objection(said, system):
             raise HypothesisError(f"'{said.sentence}' does not apply. {reason}")
+    for one, other in combinations((h for h in hypotheses if isinstance(h, Before)), 2):
+        if one.subject == other.subject:
+            raise HypothesisError(f"'{other.sentence}' contradicts '{one.sentence}'. Retract one of them.")
     jumps = [h for h in hypotheses if isinstance(h, JumpsBy)]
     if len(jumps) > MAX_JUMP_SENTENCES:
         raise HypothesisError(

@@ -8,7 +8,18 @@ from dataclasses import replace
 from ...errors import FitError, HypothesisError, PyccError
 from ...fitting import Fit
 from ...model.assumptions import applicable, reduce_hypotheses
-from ...model.sentences import TABULATED, Conserved, Form, Guess, Hypothesis, Imposed, Trait, VariesByRun
+from ...model.sentences import (
+    TABULATED,
+    Before,
+    Conserved,
+    Form,
+    Guess,
+    Hypothesis,
+    Imposed,
+    JumpsBy,
+    Trait,
+    VariesByRun,
+)
 from ...verdicts import Stopped, Verdict, assess, compare
 from ...verdicts.checks.adequacy import adequacy
 from ...verdicts.checks.structural import ambiguities
@@ -117,7 +128,7 @@ def _restricts(hypothesis: Hypothesis) -> bool:
     """Whether it narrows the equations, so that the data could rule it out."""
     if isinstance(hypothesis, Form):
         return _is_fixed(hypothesis)
-    return not isinstance(hypothesis, Guess | Imposed | Trait | VariesByRun)
+    return not isinstance(hypothesis, Guess | Imposed | Trait | VariesByRun | JumpsBy | Before)
 
 
 def _is_fixed(form: Form) -> bool:

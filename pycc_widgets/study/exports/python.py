@@ -12,7 +12,9 @@ from ...model.expression import Binary, Call, Name, names
 from ...model.families import Network
 from ...model.places import ranges_text
 from ...model.skeleton import parse_skeleton
+from ...model.system import Events
 from ..results.curve import Curve
+from . import events
 from .dynamics import Dynamics
 from .protocols import TrialLike
 from .source import RESERVED, WIDTH, Block, Identifiers, comment, dictionary, function
@@ -34,6 +36,18 @@ def simulate(t, initial=None, inputs=None):
     if len(begins) > 1 or begin > t[0]:
         raise ValueError("Begin t at the time in STARTS, or give all of STATES in initial.")
     signals = [_signal(t, inputs[name], _DEGREES[name], begin) for name in INPUTS]
+%s    found = {"t": t, **{name: values for name, values in zip(STATES, path)}}
+%s    return found
+
+
+def _signal(t, source, degree, begin):
+    """An input as a function of time, level before the start."""
+    if not callable(source):
+        if begin < t[0] and np.ndim(source):
+            raise ValueError("An input is unknown before t[0]. Give it as a function, or give initial.")
+        source = scipy.interpolate.make_interp_spline(t, source + 0 * t, k=min(degree, len(t) - 1))
+    return lambda time: source(max(time, begin))'''
+_INTEGRATING = """\
     run = scipy.integrate.solve_ivp(
         rhs,
         (begin, t[-1]),
@@ -47,17 +61,8 @@ def simulate(t, initial=None, inputs=None):
     )
     if not run.success:
         raise RuntimeError(run.message)
-    found = {"t": t, **{name: values for name, values in zip(STATES, run.y)}}
-%s    return found
-
-
-def _signal(t, source, degree, begin):
-    """An input as a function of time, level before the start."""
-    if not callable(source):
-        if begin < t[0] and np.ndim(source):
-            raise ValueError("An input is unknown before t[0]. Give it as a function, or give initial.")
-        source = scipy.interpolate.make_interp_spline(t, source + 0 * t, k=min(degree, len(t) - 1))
-    return lambda time: source(max(time, begin))'''
+    path = run.y
+"""
 _DERIVING = """\
     inputs = dict(inputs)
     for name in set(INPUTS) - set(inputs):  # a derivative that is not given is that of a spline
@@ -69,7 +74,7 @@ _DERIVING = """\
         inputs[name] = spline.derivative(name.count("'"))
 """
 _WITH_OUTPUTS = """\
-    rows = [outputs(time, state, *signals) for time, state in zip(t, run.y.T)]
+    rows = [outputs(time, state, *signals) for time, state in zip(t, path.T)]
     found |= {name: np.array([row[name] for row in rows]) for name in rows[0]}
 """
 _TABULATED = '''
@@ -96,11 +101,13 @@ def _wrapped(numbers: str) -> list[str]:
 class _Module:
     def __init__(self, trial: TrialLike) -> None:
         self._trial, self._system = trial, trial.fit.parameters.model.system
+        self._has_events = self._system.events != Events()
         self._ids = ids = Identifiers(
             (
                 *RESERVED,
                 *_OWN.split(),
                 *_TABLES.split(),
+                *events.NAMES.split() * self._has_events,
                 "zip",
                 "len",
                 "set",
@@ -142,7 +149,9 @@ class _Module:
         yield from (f"STATES = {self._system.variables!r}", f"INPUTS = {self._inputs!r}")
         if count := len(self._system.variables):
             assumed = trial.fit.setup.assumed
-            starts = {key: (time, assumed.starts[key]) for key, time in assumed.start_times.items()}
+            values = dict(zip(self._system.variables, trial.fit.paths[0][0].tolist(), strict=False))
+            values |= assumed.starts
+            starts = {key: (time, values[key]) for key, time in assumed.start_times.items()}
             yield f"STARTS = {starts!r}  # as stated: (time, value), where None is the first time"
             yield f"_SIZES = {trial.fit.setup.state_sizes[:count].tolist()}"
             yield f"_DEGREES = {self._degrees()!r}  # how each input ran between its samples in the fit"
@@ -224,7 +233,10 @@ class _Module:
                 plain = ", ".join(ids[name] for name in self._inputs)
                 yield from function(f"outputs({plain})", "Each output by name.", body)
         if system.states:
-            yield _SIMULATE % (_DERIVING * bool(system.derived_inputs), _WITH_OUTPUTS * bool(system.outputs))
+            integrating = events.INTEGRATING if self._has_events else _INTEGRATING
+            yield _SIMULATE % (_DERIVING * bool(system.derived_inputs), integrating, _WITH_OUTPUTS * bool(system.outputs))
+        if self._has_events:
+            yield from events.event_lines(self._trial.fit, ids, self._scalars)
 
     def _degrees(self) -> dict[str, int]:
         holds = self._trial.fit.setup.observations.input_records[0].holds

@@ -8,6 +8,7 @@ from ..assessment import Assessment, assess
 from ..reference import Reference, reference_of
 from ..verdict import Stopped, Verdict, chance, percent, unconverged
 from .effect_size import Departure, departure
+from .events import of_events
 from .f_test import DOUBTFUL, FAILS, Evidence, enriched, f_test
 from .noise import of_noise, of_prior
 from .state_bounds import of_state_bounds
@@ -25,7 +26,7 @@ def compared(free: Assessment, constrained: Assessment, stop: threading.Event) -
     for one, word in ((free, "without"), (constrained, "with")):
         if one.fit.status != "converged":
             return unconverged(f"The fit {word} it")
-    if verdict := of_treatment(free.fit, constrained.fit):
+    if verdict := of_treatment(free.fit, constrained.fit) or of_events(free, constrained, stop):
         return verdict
     if constrained.fit.setup.assumed.noise != free.fit.setup.assumed.noise:
         return of_noise(free, constrained, stop)

@@ -54,7 +54,14 @@ class Bindings(Panel):
             typed = [name.name for equation in self.study.equations for name in names(equation.residual)]
             return [name for name in dict.fromkeys(typed or _TEMPLATE_NAMES) if name != "t"]
         return list(
-            dict.fromkeys((*system.signals, *(entry.name for entry in system.inputs), *system.scalars))
+            dict.fromkeys(
+                (
+                    *system.signals,
+                    *(entry.name for entry in system.inputs),
+                    *system.events.columns,
+                    *system.scalars,
+                )
+            )
         )
 
     def render(self) -> None:

@@ -98,7 +98,13 @@ class SimulationPanel(Panel):
         run: Callable[[Trial], Simulation] = (
             self._experiment.read(solver)
             if source == _TYPED
-            else partial(Trial.simulate, data=source, window=whole(self._window), solver=solver)
+            else partial(
+                Trial.simulate,
+                data=source,
+                window=whole(self._window),
+                solver=solver,
+                initial=self._experiment.initial(),
+            )
         )
 
         def work(stop: threading.Event) -> Generator[None, None, dict[Trial, Simulation]]:
@@ -142,8 +148,8 @@ class SimulationPanel(Panel):
             self._others.options = [(f"Trial {t.number}", t) for t in reversed(study.trials)]
             self._others.value, self._others.rows = chosen, min(max(len(study.trials), 2), 5)
         if trial:
-            self._experiment.prepare(trial)
-        show(self._experiment.box, trial and self._source.value == _TYPED)
+            self._experiment.prepare(trial, is_new=self._source.value == _TYPED)
+        show(self._experiment.box, trial and is_dynamic)
         is_outdated = self._outcome.runs and not self.is_current and not self.task.running
         remark = (
             f"Trial {trial.number} is not in these figures. Press Simulate." if trial and is_outdated else ""
