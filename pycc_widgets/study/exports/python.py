@@ -234,7 +234,11 @@ class _Module:
                 yield from function(f"outputs({plain})", "Each output by name.", body)
         if system.states:
             integrating = events.INTEGRATING if self._has_events else _INTEGRATING
-            yield _SIMULATE % (_DERIVING * bool(system.derived_inputs), integrating, _WITH_OUTPUTS * bool(system.outputs))
+            yield _SIMULATE % (
+                _DERIVING * bool(system.derived_inputs),
+                integrating,
+                _WITH_OUTPUTS * bool(system.outputs),
+            )
         if self._has_events:
             yield from events.event_lines(self._trial.fit, ids, self._scalars)
 
