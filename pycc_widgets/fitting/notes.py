@@ -460,12 +460,13 @@ class NoiseFound(NoiseNote):
 
     def __str__(self) -> str:
         words = [self._variance()]
-        if self.samples:
+        if self.samples == 1:
+            words.append("It is taken as correlated, but any correlation fades within a sample.")
+        elif self.samples:
             duration = (
                 f" ({_amount(self.duration, self.time_unit)})" if self.duration and self.time_unit else ""
             )
-            plural = "s" * (self.samples > 1)
-            words.append(f"It is correlated over about {self.samples:.0f} sample{plural}{duration}.")
+            words.append(f"It is correlated over about {self.samples:.0f} samples{duration}.")
         if self.tails:
             words.append(f"It is heavy-tailed: about {100 * self.tails:.2g}% of the samples are outliers.")
         return " ".join(words)

@@ -5,7 +5,7 @@ continued to a trajectory fit, and how far that moves it counts as error too.
 """
 
 import threading
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -21,6 +21,8 @@ from ..fitting import (
     fit_of,
     levenberg_marquardt,
     run_to_end,
+    solution_at,
+    with_noise_afresh,
 )
 from .verdict import Stopped
 
@@ -71,3 +73,15 @@ def reference_of(solution: Solution, stop: threading.Event, *, is_changed: bool 
     """`is_changed` says that the model has gained parameters since its noise was inferred."""
     best = _unless_stopped(run_to_end(calibrated(solution, _budget(stop), is_changed=is_changed)), stop)
     return Reference(best, best.problem.arguments(best.parameters))
+
+
+def without_priors(reference: Reference, stop: threading.Event) -> Reference | None:
+    """The maximum of the likelihood alone, under its own noise. None if the model cannot be evaluated."""
+    problem = reference.solution.problem
+    setup = replace(problem.setup, assumed=replace(problem.setup.assumed, priors={}))
+    if (start := solution_at(replace(problem, setup=setup), reference.solution.parameters)) is None:
+        return None
+    try:
+        return reference_of(run_to_end(with_noise_afresh(optimised(start, stop), _budget(stop))), stop)
+    except FitError:
+        return None

@@ -15,20 +15,36 @@ def scatter_of(residuals: np.ndarray) -> np.ndarray:
     return 1.4826 * np.nanmedian(np.abs(residuals), axis=0)
 
 
-def excursions(residuals: np.ndarray, scatter: float, last: int = _LONGEST_BURST) -> np.ndarray:
-    """Which of `residuals` (rows,), NaN where unused, lie in short stretches that are sudden and far out.
-
-    One that ends the record was never seen to come back, and has `last` rows at most.
-    """
+def excursions(residuals: np.ndarray, scatter: float) -> np.ndarray:
+    """Which of `residuals` (rows,), NaN where unused, lie in short stretches that are sudden and far out."""
     known = np.flatnonzero(np.isfinite(residuals))
     sizes, found = np.abs(residuals[known]), np.zeros(len(residuals), bool)
     edges = np.flatnonzero(np.diff(sizes > FAR * scatter, prepend=False, append=False))
     for begin, end in edges.reshape(-1, 2):
         before, after = sizes[max(begin - 8, 0) : begin], sizes[end : end + 8]
-        if end - begin <= min(_LONGEST_BURST if len(after) else last, len(known) // 10):
+        if end - begin <= min(_LONGEST_BURST, len(known) // 10):
             least, nearby = min(sizes[begin], sizes[end - 1]), np.append(before, after)
             is_sudden = max([*before[-1:], *after[:1]]) < 0.6 * least
             found[known[begin:end]] = is_sudden and np.median(nearby) < max(2 * scatter, least / 8)
+    return found
+
+
+def glitches(is_far: np.ndarray, errors: np.ndarray, measured: np.ndarray) -> np.ndarray:
+    """Those of `is_far` (rows,) that a sensor could have caused. `errors` are NaN where unused.
+
+    A single sample always could. Several in a row that err the same way must jump off the others and back,
+    in the measurements themselves. At an end of the record there is no way back, so they must be stuck too.
+    """
+    known, found = np.flatnonzero(np.isfinite(errors)), is_far.copy()
+    errors, measured = errors[known], measured[known]
+    for begin, end in np.flatnonzero(np.diff(is_far[known], prepend=False, append=False)).reshape(-1, 2):
+        own = errors[begin:end]
+        if len(own) > 1 and (own.min() > 0 or own.max() < 0):
+            sides = [at for at in (begin, end) if 0 < at < len(known)]
+            least = np.median(np.abs(own)) / 2
+            jumps = all(abs(measured[at] - measured[at - 1]) > least for at in sides)
+            is_stuck = np.ptp(measured[begin:end]) <= 1e-9 * least
+            found[known[begin:end]] = jumps and (len(sides) == 2 or is_stuck)
     return found
 
 

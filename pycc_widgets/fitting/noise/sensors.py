@@ -20,7 +20,7 @@ from .autoregression import (
     whitened,
 )
 from .model import RESOLUTION, SensorNoise
-from .outliers import FAR, excursions, scatter_of, wild_samples
+from .outliers import FAR, excursions, glitches, scatter_of, wild_samples
 from .whitening import difference
 
 _POWERS = {"counts": (1,), "proportional": (2,), "cumulative": (0, 1, 2)}
@@ -33,8 +33,8 @@ _FEWEST_FOR_TAILS = 20
 _UNEVEN_MISFIT = 0.5
 # A filter whose gain is this near to 1 changes nothing that matters.
 _SLIGHT_GAIN = 1.04
-# A running total's net change is at least this share of all its changes.
-_ONE_WAY = 0.99
+# A running total turns back at no larger share of its samples, as when it is corrected.
+_REVERSALS = 0.03
 _LOG_TWO_PI = float(np.log(2 * np.pi))
 
 
@@ -67,6 +67,10 @@ class Channel:
         return np.isfinite(self.errors)
 
     @cached_property
+    def measured(self) -> np.ndarray:
+        return self.predicted - self.errors
+
+    @cached_property
     def penalty(self) -> float:
         """For each parameter of the noise."""
         count = int(self.is_used.sum())
@@ -75,7 +79,7 @@ class Channel:
     @cached_property
     def resolution(self) -> float:
         """The step that the measurements are rounded to, as counts are to 1; 0 if there is none."""
-        measured = (self.predicted - self.errors)[self.is_used][:_SCREENED_SAMPLES]
+        measured = self.measured[self.is_used][:_SCREENED_SAMPLES]
         steps = np.diff(np.sort(measured))
         steps = steps[steps > 1e-9 * np.abs(measured).max()]
         if not len(steps):
@@ -88,10 +92,29 @@ class Channel:
 
     @cached_property
     def is_monotone(self) -> bool:
-        """Whether the samples go one way, as a running total does, but for a few small corrections."""
+        """Whether the samples go one way, as a running total does, but for a few corrections."""
         firsts = np.unique(self.segments[self.is_used], return_index=True)[1]
-        steps = np.delete(self.increments(self.predicted - self.errors)[self.is_used], firsts)
-        return bool(abs(steps.sum()) > _ONE_WAY * np.abs(steps).sum())
+        steps = np.delete(self.increments(self.measured)[self.is_used], firsts)
+        least = 1e-9 * np.abs(steps).max(initial=0.0)
+        return bool(least and min(np.mean(steps > least), np.mean(steps < -least)) <= _REVERSALS)
+
+    @cached_property
+    def weighted(self) -> np.ndarray:
+        return self._dequantised(self.errors, self.measured) * self.weights
+
+    @cached_property
+    def weighted_increments(self) -> np.ndarray:
+        return self._dequantised(self.increments(self.errors), self.increments(self.measured)) * self.weights
+
+    def _dequantised(self, errors: np.ndarray, measured: np.ndarray) -> np.ndarray:
+        """With a dither on each count of zero, which says only that the signal is under one step.
+
+        A long run of zeros would otherwise seem free of noise, and every other count an outlier.
+        """
+        if not (is_zero := np.abs(measured) < self.resolution / 2).any():
+            return errors
+        size = min(self.resolution / 2, np.sqrt(np.nanmean(errors**2)))
+        return errors + size * is_zero * np.random.default_rng(0).choice([-1, 1], len(errors))
 
     def increments(self, values: np.ndarray) -> np.ndarray:
         found = values.copy()
@@ -159,8 +182,7 @@ def _standing(fit: SensorFit) -> float:
 
 
 def _weighted(channel: Channel, function: _VarianceFunction) -> np.ndarray:
-    errors = channel.increments(channel.errors) if function.variance == "cumulative" else channel.errors
-    return errors * channel.weights
+    return channel.weighted_increments if function.variance == "cumulative" else channel.weighted
 
 
 def _variance_functions(
@@ -179,7 +201,7 @@ def _variance_functions(
     for kind in kinds:
         level, errors = levels, innovations
         if kind == "cumulative":
-            level, errors = np.abs(steps), (channel.increments(channel.errors) * channel.weights)[rows]
+            level, errors = np.abs(steps), channel.weighted_increments[rows]
         options = [
             (power, floor) for power in _POWERS[kind] for floor in _floors(channel, level[rows], power)
         ]
@@ -203,7 +225,7 @@ def _floors(channel: Channel, levels: np.ndarray, power: int) -> np.ndarray:
         return np.zeros(1)
     top, few = levels.max(), min(max(2, len(levels) // 50), len(levels) - 1)
     least = max(
-        np.clip(10 / len(levels), 0.1, 1) * np.partition(levels, few)[few], channel.resolution / 2, 1e-9 * top
+        np.clip(10 / len(levels), 0.1, 1) * np.partition(levels, few)[few], channel.resolution / 4, 1e-9 * top
     )
     return np.geomspace(least, max(top / 2, least), _FLOORS) if top > 0 else np.zeros(0)
 
@@ -287,7 +309,9 @@ def _gaussian(
     tails = float(is_outlier.sum() / channel.is_used.sum())
     densities = tails * _cauchy(scaled[is_outlier] / series.scatter) / series.scatter
     outlier_deviance = -2 * float(np.log(densities).sum() + count * np.log1p(-tails))
-    length = correlation_length(rest) if series.reflections else 1.0
+    # A correlation that was stated need not be there to see.
+    is_seen = 2 * count * np.log(gain(series.reflections)) > channel.penalty or not channel.is_correlated
+    length = correlation_length(rest) if series.reflections and is_seen else 1.0
     noise = SensorNoise(
         channel.signal,
         series,
@@ -330,8 +354,10 @@ def _heavy_tailed(
     has_spare = channel.is_graded and (gaussian.noise.spare >= _FEWEST_FOR_TAILS or channel.is_heavy_tailed)
     if has_spare and not channel.is_correlated and (mixture := _mixture(channel, scaled)) is not None:
         yield mixture
-    if sizes.max() > FAR and (is_spike := wild_samples(np.arange(len(scaled), dtype=float), scaled)).any():
-        yield _gaussian(channel, scaled, signal, is_spike)
+    if sizes.max() > FAR:
+        is_wild = wild_samples(np.arange(len(scaled), dtype=float), scaled)
+        if (is_spike := glitches(is_wild, channel.errors, channel.measured)).any():
+            yield _gaussian(channel, scaled, signal, is_spike)
 
 
 def _mixture(channel: Channel, scaled: np.ndarray) -> SensorFit | None:
@@ -358,7 +384,7 @@ def _mixture(channel: Channel, scaled: np.ndarray) -> SensorFit | None:
     density, _, weights = parts(sizes)
     is_far = np.abs(np.nan_to_num(scaled)) > FAR * scale
     # Errors of a sensor come one at a time or in sudden bursts; a misfit grows and fades.
-    is_gradual = is_far & ~excursions(scaled, scale, last=1)
+    is_gradual = is_far & ~glitches(excursions(scaled, scale), channel.errors, channel.measured)
     if not channel.is_heavy_tailed and np.sum(is_gradual[1:] & is_gradual[:-1]) > max(1, 0.1 * is_far.sum()):
         return None
     # Huber's correction makes a rise in the weighted cost a chi-square.

@@ -299,7 +299,7 @@ def _described(solution: Solution, sensors: Weighting, found: Components) -> Sol
                 + channel.penalty * (len(new.series.reflections) - len(old.series.reflections)),
                 scale=float(np.sqrt(variance)),
                 correlation_length=new.correlation_length,
-                is_systematic=new.is_systematic and gain(new.series.reflections) > _WHITE,
+                is_systematic=new.is_systematic,
             )
         )
     noise_model = NoiseModel.of(tuple(described))

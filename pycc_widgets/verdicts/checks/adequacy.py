@@ -5,11 +5,12 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy.special import chdtrc
 
 from ...fitting import RESOLUTION, DisturbanceFound, UnjoinedSegments, is_predictable, noise_notes
 from ...model.system import System
 from ..assessment import NEVER, Assessment
-from ..reference import Reference
+from ..reference import Reference, without_priors
 from ..verdict import Verdict, chance, percent
 from .missing_terms import Finding, culprit, findings
 from .residuals import ResidualSummary, residual_summaries
@@ -35,16 +36,18 @@ class Adequacy:
 
 def adequacy(assessment: Assessment, stop: threading.Event = NEVER) -> Adequacy:
     reference = assessment.reference(stop)
-    return assessment.once("adequacy", lambda: _judged(assessment, reference))
+    return assessment.once("adequacy", lambda: _judged(assessment, reference, stop))
 
 
-def _judged(assessment: Assessment, reference: Reference) -> Adequacy:
+def _judged(assessment: Assessment, reference: Reference, stop: threading.Event) -> Adequacy:
     channels, fit = residual_summaries(assessment), assessment.fit
     worst = max(
         channels, key=lambda channel: (channel.excess / channel.spread, channel.scatter / channel.spread)
     )
     share = max(channel.scatter / channel.spread for channel in channels)
     verdict = _verdict(assessment, reference, channels, worst)
+    if verdict.outcome == "fail":
+        verdict = _against_prior(reference, worst, stop) or verdict
     faults = [note for note in fit.diagnosis if note.is_warning]
     if verdict.outcome != "fail" and any(isinstance(note, UnjoinedSegments) for note in faults):
         reason = "The residuals are those of segments that do not join; the model has no such path."
@@ -117,6 +120,29 @@ def _verdict(
         return Verdict("undecided", reason, "Check the columns, or give starting guesses such as 'k ~ 3'.")
     reason = f"{worst.words}. {_explanation(assessment, reference, worst)}"
     return Verdict("pass", reason, p=found[0].p if found else None)
+
+
+def _against_prior(reference: Reference, worst: ResidualSummary, stop: threading.Event) -> Verdict | None:
+    """Names the prior that the data pull on hardest, if the model fits well without its priors."""
+    held, priors = reference.solution.parameters, reference.solution.problem.setup.assumed.priors
+    pulls = {
+        name: float(np.max((held.weights[:, at] - priors[name][0]) ** 2)) / priors[name][1] ** 2
+        for at, name in enumerate(held.model.scalars)
+        if name in priors
+    }
+    if not pulls or (free := without_priors(reference, stop)) is None:
+        return None
+    gain = reference.noise.criterion + sum(pulls.values()) - free.noise.criterion
+    p = float(chdtrc(len(pulls), max(gain, 0.0)))
+    if p >= _FAILS or free.noise.systematic or any(one.p < _FAILS for one in findings(free)):
+        return None
+    name = max(pulls, key=pulls.__getitem__)
+    value = free.solution.parameters.weights[:, held.model.scalars.index(name)].mean()
+    reason = (
+        f"{worst.words}. The prior {name} = {priors[name][0]:g} ± {priors[name][1]:g} contradicts the data "
+        f"({chance(p)}): without {'it' if len(pulls) == 1 else 'priors'} the model fits, at {name} = {value:.4g}."
+    )
+    return Verdict("fail", reason, "Retract that prior, or widen it.", p=p, names=(name,))
 
 
 def _explanation(assessment: Assessment, reference: Reference, worst: ResidualSummary) -> str:

@@ -44,8 +44,10 @@ def residual_summaries(assessment: Assessment) -> list[ResidualSummary]:
     if not noise.disturbances:
         correlated = {key: True for key, is_correlated in stated.correlated.items() if is_correlated}
         noise = residuals.weighting(replace(stated, plain=False, correlated=correlated)).noise_model
-    errors = np.concatenate(residuals.errors)
+    errors, misfits = np.concatenate(residuals.errors), assessment.noise_model().systematic
     for at, (sensor, spread) in enumerate(zip(noise.sensors, setup.channel_spreads, strict=True)):
+        if sensor.signal in misfits:  # what the fit itself has taken for a misfit is no noise here either
+            sensor = replace(sensor, is_systematic=True)
         chi_square = None
         if np.isfinite(residuals.sigmas[at]) and not noise.disturbances:
             squares = (errors[:, at] * np.concatenate(residuals.weights)[:, at] / residuals.sigmas[at]) ** 2
