@@ -151,9 +151,7 @@ def test_the_same_seed_gives_the_same_list(study, candidates):
     ],
 )
 def test_every_candidate_obeys_a_hypothesis_that_the_data_do_not(hypothesis, holds):
-    # With no outliers to leave out, the loss and the next trial's misfit are of the same samples.
-    stated = hypothesis, "noise on y is gaussian"
-    study = measured(lambda x: 0.2 + np.sin(2.5 * x) + 0.3 * x**2, -1, 1, *stated, rows=120)
+    study = measured(lambda x: 0.2 + np.sin(2.5 * x) + 0.3 * x**2, -1, 1, hypothesis, rows=120)
     found = study.find_formulas("f", settings=SearchSettings(iterations=2, max_size=16))
     assert found and all(holds(candidate, np.linspace(-1, 1, 200)) for candidate in found)
     study.assume(found[0].hypothesis)

@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
+from scipy.special import ndtr, pdtr
 
 from ..criterion import parameter_penalty
 from .autoregression import (
@@ -35,6 +36,8 @@ _UNEVEN_MISFIT = 0.5
 _SLIGHT_GAIN = 1.04
 # A running total turns back at no larger share of its samples, as when it is corrected.
 _REVERSALS = 0.03
+# A sensor's noise is taken for a total's this seldom, where its samples happen to go one way.
+_TOO_STEADY = 0.05
 _LOG_TWO_PI = float(np.log(2 * np.pi))
 
 
@@ -91,12 +94,23 @@ class Channel:
         )
 
     @cached_property
+    def has_step(self) -> np.ndarray:
+        """Marks the samples that follow another of their segment."""
+        found, rows = self.is_used.copy(), np.flatnonzero(self.is_used)
+        found[rows[np.unique(self.segments[rows], return_index=True)[1]]] = False
+        return found
+
+    @cached_property
+    def reversals(self) -> int:
+        """How often the samples go against their main direction."""
+        steps = self.increments(self.measured)[self.has_step]
+        least = 1e-9 * np.abs(steps).max(initial=0.0)
+        return int(min(np.sum(steps > least), np.sum(steps < -least))) if least else len(steps)
+
+    @property
     def is_monotone(self) -> bool:
         """Whether the samples go one way, as a running total does, but for a few corrections."""
-        firsts = np.unique(self.segments[self.is_used], return_index=True)[1]
-        steps = np.delete(self.increments(self.measured)[self.is_used], firsts)
-        least = 1e-9 * np.abs(steps).max(initial=0.0)
-        return bool(least and min(np.mean(steps > least), np.mean(steps < -least)) <= _REVERSALS)
+        return bool(self.reversals < _REVERSALS * self.has_step.sum())
 
     @cached_property
     def weighted(self) -> np.ndarray:
@@ -154,17 +168,33 @@ def infer_sensor_noise(channel: Channel) -> SensorFit:
         )
         if channel.variance in (None, "even"):
             return dithered
-    functions = list(
-        _variance_functions(
-            channel, whitened(_weighted(channel, even), best.noise.series.reflections), best.noise.series
-        )
-    )
+    series = best.noise.series
+    innovations = whitened(channel.weighted, series.reflections)
+    functions = list(_variance_functions(channel, innovations, series))
     rivals = [(best, even)] * (channel.variance in (None, "even") or not functions)
     rivals += [(_fitted(channel, function), function) for function in functions if _suits(channel, function)]
     best, function = min(rivals, key=lambda rival: _standing(rival[0]))
+    if channel.variance is None and function.variance != "cumulative" and _is_too_steady(channel, best):
+        total = next(_variance_functions(replace(channel, variance="cumulative"), innovations, series), None)
+        if total is not None and (not best.noise.series.reflections or _suits(channel, total)):
+            best, function = _fitted(channel, total), total
     if channel.variance != "even" and (by_run := _by_run(channel, function, best)) is not None:
         best = min(best, _fitted(channel, by_run), key=_standing)
     return best
+
+
+def _is_too_steady(channel: Channel, fit: SensorFit) -> bool:
+    """Whether such noise would have turned the samples back more often, which makes them a running total.
+
+    A fit absorbs most of a short total's errors, and what it leaves can pass for a sensor's.
+    """
+    if not channel.is_monotone:
+        return False
+    rows, series, step = channel.has_step, fit.noise.series, channel.resolution
+    variances = 2 * (1 + sum(series.reflections[:1])) * (series.scatter / fit.factors[rows]) ** 2
+    deviations = np.sqrt(np.maximum(variances - step**2 / 6, 1e-300))
+    chances = ndtr(-(np.abs(channel.increments(channel.predicted)[rows]) + step / 2) / deviations)
+    return bool(pdtr(channel.reversals, chances.sum()) < _TOO_STEADY)
 
 
 def _suits(channel: Channel, function: _VarianceFunction) -> bool:

@@ -1,0 +1,90 @@
+"""Short records, where a flexible noise model could hide a misfit or invent precision."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import pycc_widgets as pw
+
+DECAY = "x' = -k*x"
+
+
+def fitted(skeleton, t, x, *hypotheses):
+    study = pw.Study(skeleton, pd.DataFrame({"t": t, "x": x}))
+    study.assume(*hypotheses)
+    return study.fit()
+
+
+def covers(trial, name, truth):
+    low, high = trial.scalars[name].interval
+    return low < truth < high
+
+
+def test_a_long_run_of_zero_counts_makes_no_outliers_of_the_other_counts():
+    t = np.arange(60.0)
+    trials = [fitted(DECAY, t, np.random.default_rng(seed).poisson(40 * np.exp(-0.15 * t))) for seed in range(6)]
+    assert sum(covers(trial, "k", 0.15) for trial in trials) >= 5
+    assert sum(trial.distrusted[0]["x"].sum() for trial in trials) <= 1
+
+
+def test_a_short_running_total_is_not_taken_for_a_precise_sensor():
+    t = np.arange(40.0)
+    rises = np.diff(500 / (1 + 99 * np.exp(-0.3 * t)))
+    totals = [np.cumsum([5, *np.random.default_rng(seed).poisson(rises)]) for seed in range(100, 112)]
+    assert sum(covers(fitted("x' = r*x*(1 - x/K)", t, x), "K", 500) for x in totals) >= 10
+
+
+@pytest.mark.parametrize("seed", [1, 2, 3])
+@pytest.mark.parametrize(
+    ("rows", "law"),
+    [
+        (30, lambda t, z: 100 / (1 + t) + 0.5 * z),
+        (40, lambda t, z: (80 * np.exp(-1.2 * t) + 20 * np.exp(-0.3 * t)) * (1 + 0.05 * z)),
+        (60, lambda t, z: 30 * np.exp(-4 * t) + 50 * np.exp(-0.2 * t) + 0.5 * z),
+    ],
+    ids=["second order", "two phases", "a brief first phase"],
+)
+def test_a_decay_that_is_no_exponential_fails(rows, law, seed):
+    t = np.linspace(0, 12, rows)
+    trial = fitted(DECAY, t, law(t, np.random.default_rng(seed).standard_normal(rows)))
+    assert trial.checks["fit"].outcome == "fail"
+
+
+@pytest.mark.parametrize("hypothesis", ["f is dissipative", "f(0.5) = 1"])
+def test_the_rows_that_refute_a_hypothesis_are_no_outliers(hypothesis):
+    x = np.linspace(-1, 1, 120)
+    y = 0.2 + np.sin(2.5 * x) + 0.3 * x**2 + np.random.default_rng(1).normal(0, 0.0023, 120)
+    study = pw.Study("y = f(x)", pd.DataFrame({"x": x, "y": y}))
+    study.assume(hypothesis)
+    trial = study.fit()
+    assert trial.checks["fit"].outcome == "fail" and not trial.distrusted[0]["y"].any()
+
+
+@pytest.mark.parametrize("rows", [slice(0, 4), slice(40, 44), slice(96, 100)])
+def test_a_stuck_sensor_is_left_out_wherever_it_sticks(rows):
+    t = np.linspace(0, 10, 100)
+    x = 10 * np.exp(-0.5 * t) + np.random.default_rng(0).normal(0, 0.1, 100)
+    x[rows] = -999
+    trial = fitted(DECAY, t, x)
+    assert np.array_equal(trial.distrusted[0]["x"], x == -999) and covers(trial, "k", 0.5)
+
+
+@pytest.fixture
+def decay():
+    t = np.linspace(0, 10, 60)
+    return t, 10 * np.exp(-0.5 * t) + np.random.default_rng(0).normal(0, 0.1, 60)
+
+
+def test_the_fit_check_names_a_prior_that_the_data_contradict(decay):
+    verdict = fitted(DECAY, *decay, "k = 0.6 +- 0.005").checks["fit"]
+    assert (verdict.outcome, verdict.names) == ("fail", ("k",)) and "The prior k = 0.6" in verdict.reason
+
+
+def test_a_prior_is_not_blamed_for_a_missing_term(decay):
+    verdict = fitted(DECAY, decay[0], decay[1] + 2, "k = 0.6 +- 0.005").checks["fit"]
+    assert verdict.outcome == "fail" and "prior" not in verdict.reason
+
+
+def test_a_stated_correlation_gets_no_length_that_the_data_do_not_show(decay):
+    trial = fitted(DECAY, *decay, "noise on x is correlated")
+    assert "fades within a sample" in " ".join(trial.notes) and "white" in trial.checks["fit"].reason
