@@ -22,7 +22,9 @@ def covers(trial, name, truth):
 
 def test_a_long_run_of_zero_counts_makes_no_outliers_of_the_other_counts():
     t = np.arange(60.0)
-    trials = [fitted(DECAY, t, np.random.default_rng(seed).poisson(40 * np.exp(-0.15 * t))) for seed in range(6)]
+    trials = [
+        fitted(DECAY, t, np.random.default_rng(seed).poisson(40 * np.exp(-0.15 * t))) for seed in range(6)
+    ]
     assert sum(covers(trial, "k", 0.15) for trial in trials) >= 5
     assert sum(trial.distrusted[0]["x"].sum() for trial in trials) <= 1
 

@@ -138,9 +138,11 @@ def _against_prior(reference: Reference, worst: ResidualSummary, stop: threading
         return None
     name = max(pulls, key=pulls.__getitem__)
     value = free.solution.parameters.weights[:, held.model.scalars.index(name)].mean()
+    # Several priors may have fixed a scale, without which one value says nothing.
+    free_fit = f"it the model fits, at {name} = {value:.4g}" if len(pulls) == 1 else "priors the model fits"
     reason = (
         f"{worst.words}. The prior {name} = {priors[name][0]:g} ± {priors[name][1]:g} contradicts the data "
-        f"({chance(p)}): without {'it' if len(pulls) == 1 else 'priors'} the model fits, at {name} = {value:.4g}."
+        f"({chance(p)}): without {free_fit}."
     )
     return Verdict("fail", reason, "Retract that prior, or widen it.", p=p, names=(name,))
 
