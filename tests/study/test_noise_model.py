@@ -241,7 +241,7 @@ def test_the_noise_is_saved_shown_and_reported(tmp_path):
     page = trial.export(tmp_path / "report.html").read_text(encoding="utf-8")
     for text in (repr(trial), page):
         assert "x is disturbed" in text and f"{trial.log_likelihood:.2f}" in text
-        assert text.count("A random force") == 1
+        assert text.count("A random force") == 1 + (text is page)  # where the fit check gives its size too
 
 
 @pytest.mark.parametrize(
