@@ -242,7 +242,7 @@ def _check_formula(form: Form, record: CurveRecord, system: System) -> None:
     head = f"{record.name}({', '.join(record.parameters)})"
     if form.body is not None and len(form.parameters) != len(record.arguments):
         raise HypothesisError(f"'{form.sentence}' has the wrong number of arguments. Start it with {head} =.")
-    variables = {"t", *system.signals, *system.curves, *(entry.name for entry in system.inputs)}
+    variables = {"t", *system.signals, *system.curves, *system.input_names, *system.events.columns}
     for name in form.scalars:
         if name in variables or name.endswith("'"):
             raise HypothesisError(

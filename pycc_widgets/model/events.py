@@ -15,11 +15,13 @@ MAX_JUMP_SENTENCES = 50
 def with_events(system: System, hypotheses: Sequence[Hypothesis], is_column: Callable[[str], bool]) -> System:
     """With the events that suit it. A name in their formulas is a column if there is one, else a scalar."""
     suited = [h for h in hypotheses if objection(h, system) is None]
+    before = {h.subject: h.value for h in suited if isinstance(h, Before)}
+    still = {key: 0.0 for key in system.derived_inputs if Name.of(key).name in before}
     events = Events(
         tuple((h.key, h.formula) for h in suited if isinstance(h, StartFormula)),
         tuple(key for h in suited if isinstance(h, Steady) for key in resting(h, system)),
         tuple(Jump(h.key, _size(h, system), h.times) for h in suited if isinstance(h, JumpsBy)),
-        tuple((h.subject, h.value) for h in suited if isinstance(h, Before)),
+        tuple((still | before).items()),
     )
     taken = {"t", *system.signals}
     columns = (name.key for name in names(*events.formulas) if name.key not in taken and is_column(name.key))
@@ -43,8 +45,10 @@ def objection(said: Hypothesis, system: System) -> str | None:
 
 
 def _objections(said: Hypothesis, system: System) -> Iterator[str]:
-    if isinstance(said, Before) and not (said.subject in system.input_names and system.states):
-        inputs = ", ".join(system.input_names if system.states else ()) or "none"
+    if isinstance(said, Before) and not (
+        said.subject in (*system.drivers, *system.input_names) and system.states
+    ):
+        inputs = ", ".join(system.drivers if system.states else ()) or "none"
         yield f"It must be about an input of a differential equation. The inputs are: {inputs}."
     if not isinstance(said, StartFormula | Steady | JumpsBy):
         return
@@ -82,7 +86,11 @@ def check_events(system: System, hypotheses: Sequence[Hypothesis]) -> None:
         raise HypothesisError(
             f"A study can have {MAX_JUMP_SENTENCES} sentences about jumps. List their sizes in a column."
         )
-    for jump in jumps:
-        for law, quantity in system.conserved:
-            if Name.of(jump.key) in names(quantity):
-                raise HypothesisError(f"'{jump.sentence}' contradicts '{law}'. Retract one of them.")
+    for law, quantity in system.conserved:
+        held = [name.key for name in names(quantity)]
+        for jump in (jump for jump in jumps if jump.key in held):
+            raise HypothesisError(f"'{jump.sentence}' contradicts '{law}'. Retract one of them.")
+        for column in (column for column in system.events.columns if column in held):
+            raise HypothesisError(
+                f"'{law}' does not apply. It cannot hold the column {column}; leave that out."
+            )

@@ -1,6 +1,7 @@
 """When an experiment's states are set or jump, and the state at which a model is at rest."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -46,6 +47,8 @@ def equilibrium(rates: Rates, guess: np.ndarray, sizes: np.ndarray) -> np.ndarra
     If that fails or finds an unstable state, the variables relax from the guess by implicit Euler steps that
     grow longer (pseudo-transient continuation), which leads to a stable one.
     """
+    if _newton_step(rates, guess, sizes) is None:  # noise may have put a sample outside the domain
+        guess = sizes
     found, is_stable = _relaxed(rates, guess, sizes, np.inf, _NEWTON_STEPS)
     if not is_stable:
         other, is_stable = _relaxed(rates, guess, sizes, _FIRST_STEP, _RELAXING_STEPS)
@@ -57,20 +60,31 @@ def _relaxed(
     rates: Rates, values: np.ndarray, sizes: np.ndarray, length: float, steps: int
 ) -> tuple[np.ndarray | None, bool]:
     """Where steps that begin at this `length` end, and whether that state is stable."""
+    move = np.zeros(len(values))
     for _ in range(steps):
-        if (found := rates(values)) is None:
-            break
-        speeds, jacobian = found[0] / sizes, found[1] * sizes / sizes[:, None]
-        try:
-            move = np.linalg.solve(jacobian, -speeds)
-            if np.all(np.abs(move) <= _AT_REST * (1 + np.abs(values / sizes))):
-                return values + move * sizes, bool(np.linalg.eigvals(jacobian).real.max() <= 0)
-            if length < np.inf:
-                roots = np.linalg.eigvals(jacobian)
-                # A step as long as the time in which a mode grows would run that mode backwards.
-                damping = max(np.abs(roots).max() / length, 2 * roots.real.max())
-                move = np.linalg.solve(damping * np.eye(len(values)) - jacobian, speeds)
-        except np.linalg.LinAlgError:
-            break
+        if (found := _newton_step(rates, values, sizes)) is None:  # it has left the equations' domain
+            if not move.any():
+                break
+            move = move / 2
+            values = values - move * sizes
+            continue
+        speeds, jacobian, move = found
+        if np.all(np.abs(move) <= _AT_REST * (1 + np.abs(values / sizes))):
+            return values + move * sizes, bool(np.linalg.eigvals(jacobian).real.max() <= 0)
+        if length < np.inf:
+            roots = np.linalg.eigvals(jacobian)
+            # A step as long as the time in which a mode grows would run that mode backwards.
+            damping = max(np.abs(roots).max() / length, 2 * roots.real.max())
+            move = np.linalg.lstsq(damping * np.eye(len(values)) - jacobian, speeds)[0]
         values, length = values + move * sizes, length * _LENGTHENING
     return None, False
+
+
+def _newton_step(rates: Rates, values: np.ndarray, sizes: np.ndarray) -> tuple[np.ndarray, ...] | None:
+    """The rates, their Jacobian and Newton's step, all in units of the sizes. None if there is no step."""
+    if (found := rates(values)) is not None:
+        speeds, jacobian = found[0] / sizes, found[1] * sizes / sizes[:, None]
+        with suppress(np.linalg.LinAlgError):
+            if np.isfinite(move := np.linalg.solve(jacobian, -speeds)).all() and np.isfinite(jacobian).all():
+                return speeds, jacobian, move
+    return None

@@ -1,6 +1,7 @@
 """The Python face of the compiled integrator."""
 
 from collections.abc import Mapping, Sequence, Sized
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -281,7 +282,8 @@ class Integrator:
             slopes[steady] = 0.0
             direct = own[:, :n] @ slopes
             direct[:, n:] += own[:, n:]
-            slopes[steady] = -np.linalg.solve(own[:, steady], direct)
+            with suppress(np.linalg.LinAlgError):  # at the edge of its domain, as in an empty tank, it stays
+                slopes[steady] = -np.linalg.solve(own[:, steady], direct)
 
     def _state_jacobian(self) -> np.ndarray:
         """Of the rates, where they were last evaluated. It is computed even without sensitivities."""

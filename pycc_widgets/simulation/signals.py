@@ -71,6 +71,11 @@ def _continuous_part(arriving: np.ndarray, leaving: np.ndarray) -> np.ndarray:
     return np.cumsum(np.append(leaving[0], arriving[1:] - leaving[:-1]))
 
 
+def with_past(times: np.ndarray, values: np.ndarray, level: float) -> tuple[np.ndarray, np.ndarray]:
+    """The samples of an input that steps from this level at the first of them."""
+    return np.append(times[0], times), np.append(level, values)
+
+
 def choose_hold(times: np.ndarray, values: np.ndarray) -> str:
     """How the samples look: levels with jumps, a smooth signal, or one with corners."""
     times, arriving, leaving = _by_time(times, values)

@@ -99,5 +99,14 @@ def test_the_state_of_rest_is_the_stable_one(guess):
     assert found == approx([1.0], abs=1e-12)
 
 
+@pytest.mark.parametrize("inflow", [0.0, 0.01, 3.0])
+def test_a_tank_comes_to_rest_without_leaving_the_roots_domain(inflow):
+    def tank(x):
+        return (inflow - np.sqrt(x), np.diag(-0.5 / np.sqrt(x))) if x[0] > 0 else None
+
+    for guess in (1.0, -0.01):
+        assert equilibrium(tank, np.array([guess]), np.ones(1)) == approx([inflow**2], abs=1e-8)
+
+
 def test_there_may_be_no_state_of_rest():
     assert equilibrium(lambda x: (1 + x**2, np.diag(2 * x)), np.ones(1), np.ones(1)) is None

@@ -13,7 +13,7 @@ from ...model.assumptions import Assumptions
 from ...model.system import System
 from ...simulation.events import Schedule
 from ...simulation.integrator import Experiment
-from ...simulation.signals import choose_hold, from_samples
+from ...simulation.signals import choose_hold, from_samples, with_past
 from ..noise.outliers import wild_samples
 from .events import event_columns, on_clock, schedule_of
 from .treatment import Sample, Treatment
@@ -59,8 +59,8 @@ class InputSamples:
         for entry, samples in zip(system.inputs, self.samples.T, strict=True):
             own, is_delayed = _with_known_ends(rows, samples), entry.delay is not None
             knots, values = since[own], samples[own]
-            if entry.name in before and np.isnan(samples[: own[0]]).all():  # it steps at its first sample
-                knots, values = np.append(knots[0], knots), np.append(before[entry.name], values)
+            if entry.name in before and np.isnan(samples[: own[0]]).all():
+                knots, values = with_past(knots, values, before[entry.name])
             signals.append(from_samples(knots, values, self.holds[entry.name], shiftable=is_delayed))
         schedule, since = on_clock(self.schedule, self.marks, since, origin)
         return Experiment(origin, since[rows], tuple(signals), schedule)

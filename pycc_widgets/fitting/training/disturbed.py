@@ -12,7 +12,7 @@ from scipy.signal import lfilter
 from scipy.special import fdtrc
 
 from ...model.noise import StatedNoise
-from ...simulation.signals import from_samples
+from ...simulation.signals import from_samples, with_past
 from ..estimators.multiple_shooting import LONGEST_SEGMENT, shooting_problem
 from ..estimators.state_space import Linearised, NotLinearisable
 from ..noise.autoregression import fit_autoregression, gain
@@ -169,8 +169,11 @@ def with_inputs(solution: Solution, *, is_smoothed: bool) -> Solution | None:
                 values = (
                     smooth(run.times, values, 1.0 * is_known, 0).derivatives[0] if is_smoothed else values
                 )
+                times, before = run.times, dict(run.experiment.schedule.before)
+                if entry.name in before and run.rows[0] <= 0:
+                    times, values = with_past(times[run.rows >= 0], values[run.rows >= 0], before[entry.name])
                 signals[at] = from_samples(
-                    run.times, values, holds[entry.name], shiftable=entry.delay is not None
+                    times, values, holds[entry.name], shiftable=entry.delay is not None
                 )
         runs.append(replace(run, experiment=replace(run.experiment, inputs=tuple(signals))))
     return solution_at(replace(problem, runs=tuple(runs)), solution.parameters, solution.space)

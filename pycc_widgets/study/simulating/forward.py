@@ -40,6 +40,8 @@ def simulate(
         frame = frame[np.isfinite(run.values[lead:, : len(start)]).all(axis=1)]
     excursions = list(_excursions(fit, curve_arguments(model, weights, experiment, run.values)))
     failure = [] if run.status == "ok" else [_failure(run, experiment.origin + run.reached)]
+    if failure and experiment.schedule.start is not None and np.isnan(run.values[0, : len(start)]).any():
+        failure = ["The stated start has no value here, or there is no state of rest. Give it in initial=."]
     remarks = (*failure, *(remark for _, _, remark in excursions))
     outside = {name: share for name, share, _ in excursions}
     return Simulation(
