@@ -1,5 +1,6 @@
 """A long table, with a row for each value, as a table for each run with a column for each signal."""
 
+from contextlib import suppress
 from dataclasses import dataclass, fields
 from numbers import Real
 
@@ -92,6 +93,8 @@ def _names(column: pd.Series, label: str, joint: str) -> pd.Series:
     """Each cell as text. A number follows the column's name, as in CMT2."""
 
     def name(cell: object) -> str | None:
+        with suppress(ValueError):  # a file's column of names is read as text, whatever it holds
+            cell = float(cell) if isinstance(cell, str) and cell.strip()[:1].isdigit() else cell
         is_number = isinstance(cell, Real)
         return f"{split_unit(label)[0]}{joint}{cell:.15g}" if is_number else str(cell).strip() or None
 

@@ -27,7 +27,8 @@ def in_order(stamps: NDArray[np.float64], label: str) -> tuple[list[NDArray[np.i
     if len(runs) > MOST_RUNS or (len(runs) > 1 and back > max(len(rows) // 5, 2)):
         raise DataError(
             f"{label!r} goes backwards {back:,} times, too often to be separate runs. "
-            "Sort the rows by time, or name another column with time=."
+            "Sort the rows by time, or name another column with time=. If each row holds one signal's value, "
+            "spread it as a long table: Recording.spread(source, signal=..., value=...)."
         )
     runs = [run[np.argsort(stamps[run], kind="stable")] for run in runs]
     if len(misplaced := rows[np.concatenate(runs) != rows]):

@@ -38,7 +38,7 @@ from .notes import (
 )
 from .one_step import OneStep, one_step_ahead
 from .prepare.events import on_clock, on_samples, schedule_of, start_constants
-from .prepare.imposed import derivative_of, with_derivatives
+from .prepare.imposed import derivatives_of, with_derivatives
 from .prepare.inputs import input_samples, unknown_rows
 from .prepare.observations import Run, clock, measurements, without_spikes
 from .prepare.scaling import written_out
@@ -135,7 +135,7 @@ __all__ = [
     "complexity",
     "continued_to_measurements",
     "correlated",
-    "derivative_of",
+    "derivatives_of",
     "deviance",
     "edited",
     "enforce_conservation",

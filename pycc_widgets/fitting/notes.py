@@ -299,8 +299,8 @@ class Differentiated(Note):
 
     def __str__(self) -> str:
         return (
-            f"No column holds {', '.join(self.keys)}, so the imposed samples were differentiated. The error "
-            "bars take the result as measured."
+            f"No column holds {', '.join(self.keys)}, so the imposed motion and its derivatives were "
+            "interpolated from its samples. They are least sure at the ends of a run and at corners."
         )
 
 

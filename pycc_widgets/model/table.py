@@ -73,8 +73,10 @@ class Table:
             # At its middle alone, an interval's error cancels if the slopes at both ends are off alike.
             checks = table.points[:-1] + np.diff(table.points) * np.array([[0.25], [0.5], [0.75]])
             errors = np.abs(table(checks) - function(checks)).max(axis=0)
-            is_rough = errors > _TRACING_ERROR * np.ptp(table.values) + 8 * np.spacing(table.size)
-            if not is_rough.any() or len(table) + is_rough.sum() > MAX_POINTS:
+            allowed = _TRACING_ERROR * np.ptp(table.values) + 1000 * np.spacing(table.size)
+            # The error is larger where the spacing changes, so that must be where it is small.
+            is_rough = errors > allowed / 50
+            if errors.max() <= allowed or len(table) + is_rough.sum() > MAX_POINTS:
                 break
             points = np.append(table.points, checks[1, is_rough])
         return table

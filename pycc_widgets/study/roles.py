@@ -8,11 +8,11 @@ from ..data import Recording
 from ..errors import DataError, PyccError
 from ..model.conservation import with_laws
 from ..model.events import with_events
-from ..model.expression import Name, names
+from ..model.expression import Name, names, summands
 from ..model.sentences import Hypothesis, Imposed
 from ..model.skeleton import Equation
 from ..model.slips import check_names, typed_sentence, typed_skeleton
-from ..model.system import System, assign_roles
+from ..model.system import System, assign_roles, state_orders
 from ..model.table import Table
 
 
@@ -63,11 +63,13 @@ class OtherReading:
     """With the `state` imposed instead, the `force` that now drives the model would be predicted.
 
     It `is_likely` if the skeleton is written as that reading would be, and no sentence has settled it.
+    It `is_optional` unless the skeleton makes no sense without it.
     """
 
     state: str
     force: str
     is_likely: bool
+    is_optional: bool = True
 
 
 def other_readings(
@@ -78,22 +80,33 @@ def other_readings(
     Any equation of motion can be read so. It is likely where the force stands alone on the left, as a result
     does, or where the state's derivative drives another equation, as in a model of hysteresis.
     """
-    system, found = system_of(equations, recordings, hypotheses), []
-    settled = {h.subject for h in hypotheses if isinstance(h, Imposed)}
-    for (state, _), own in zip(system.states if system.inputs else (), system.dynamics, strict=False):
+    try:
+        system: System | None = system_of(equations, recordings, hypotheses)
+    except PyccError:
+        system = None
+    settled, found = {h.subject for h in hypotheses if isinstance(h, Imposed)}, []
+    forced = [e.residual for e in equations if system is None or _has_force(e, system)]
+    beside_force = {name.name for name in names(*forced)}
+    for state in (name for name in state_orders(equations) if name in beside_force):
         with suppress(PyccError):
-            if not any(recording.column(state) for recording in recordings):
+            if (system and state in system.imposed) or not any(r.column(state) for r in recordings):
                 continue
             other = system_of(equations, recordings, [*hypotheses, Imposed(state, True)])
-            drives = any(
-                n.name == state and n.order for d in system.dynamics if d is not own for n in names(d)
-            )
-            for force in (name for name, _ in other.outputs if name in system.input_names):
-                is_result = any(
-                    e.left == Name(force) or (drives and e.right == Name(force)) for e in equations
-                )
-                found.append(OtherReading(state, force, is_result and state not in settled))
+            drives = any(name.name == state and name.order for name in names(*other.dynamics))
+            for force in (name for name, _ in other.outputs if any(r.column(name) for r in recordings)):
+                if system is None:
+                    found.append(OtherReading(state, force, True, False))
+                elif force in system.input_names:
+                    sides = (side for e in equations for side in (e.left, e.right)[: 1 + drives])
+                    found.append(OtherReading(state, force, Name(force) in sides and state not in settled))
     return found
+
+
+def _has_force(equation: Equation, system: System) -> bool:
+    """Whether an input is one of its terms, so that it could be solved for."""
+    return any(
+        isinstance(term, Name) and term.key in system.input_names for _, term in summands(equation.residual)
+    )
 
 
 def roles_line(system: System, recordings: Sequence[Recording]) -> str:

@@ -5,6 +5,7 @@ from functools import partial
 import ipywidgets as w
 
 from ...errors import PyccError
+from ...model.expression import Name
 from ...study import Role
 from ...study.templates import TEMPLATES
 from .. import markup
@@ -84,8 +85,12 @@ class SkeletonPanel(Panel):
             return f"{role.name}({', '.join(role.arguments)})", "curve", "training"
         if role.column:
             return role.name, role.kind, f"the column {role.column}"
+        if role.kind == "derivative":
+            return role.name, role.kind, f"a smoothing spline through {Name.of(role.name).name}"
         if role.kind == "scalar":
             return role.name, "scalar", "training, as no column has this name"
         if not self.study.data:
             return role.name, role.kind, "the data, once there are some"
+        if role.kind == "input":
+            return role.name, role.kind, "no column yet"
         return role.name, f"hidden {role.kind}", "the model's estimate, as no column holds it"

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ...errors import PyccError, TextError
-from ...fitting import Fit, derivative_of, on_clock, on_samples, schedule_of, start_constants
+from ...fitting import Fit, derivatives_of, on_clock, on_samples, schedule_of, start_constants
 from ...model.backends import NUMPY
 from ...model.expression import Name, evaluate, names, unknowns
 from ...model.parsing import parse_expression, parse_number
@@ -72,7 +72,7 @@ def _input(key: str, sources: Mapping[str, Any], times: np.ndarray) -> Signal:
     source, since = sources[name.name], times - times[0]
     signal = signal_of(name.name, source, times)
     if not (callable(source) or np.ndim(source) == 0):  # samples may be noisy, as the fit's were
-        return signal_of(key, derivative_of(since, np.asarray(source, float), name.order), times)
+        return signal_of(key, derivatives_of(since, np.asarray(source, float), name.order)[-1], times)
     for order in range(name.order):
         if len(signal.jumps):
             raise PyccError(

@@ -53,16 +53,8 @@ class Bindings(Panel):
         if system is None:
             typed = [name.name for equation in self.study.equations for name in names(equation.residual)]
             return [name for name in dict.fromkeys(typed or _TEMPLATE_NAMES) if name != "t"]
-        return list(
-            dict.fromkeys(
-                (
-                    *system.signals,
-                    *(entry.name for entry in system.inputs),
-                    *system.events.columns,
-                    *system.scalars,
-                )
-            )
-        )
+        given = (*system.drivers, *system.input_names, *system.events.columns)
+        return list(dict.fromkeys((*system.signals, *given, *system.scalars)))
 
     def render(self) -> None:
         runs, system = self.study.data, self.session.system

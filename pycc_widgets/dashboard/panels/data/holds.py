@@ -22,7 +22,7 @@ class Holds(Panel):
 
     def render(self) -> None:
         system = self.session.system
-        names = system.input_names if system and system.states else ()
+        names = system.drivers if system and (system.states or system.derived_inputs) else ()
         show(self.box, names)
         if self.changed("choosers", names):
             choosers = (self.dropdown(f"{name} runs", _ABOUT, on=partial(self._set, name)) for name in names)

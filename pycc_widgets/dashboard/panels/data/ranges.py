@@ -1,4 +1,4 @@
-"""A range of the chosen run, brushed or typed, to zoom to, to keep or to hold out."""
+"""A range of the chosen run, brushed or typed, to zoom to, to keep, to hold out or to mask."""
 
 import numpy as np
 
@@ -6,7 +6,7 @@ from ....data import Recording
 from ....errors import DataError
 from ....study.results.thinning import rows_within
 from ...entries import number
-from ...panel import Panel, labelled, mark, offer
+from ...panel import Panel, labelled, mark, offer, show
 from ...plots.ticks import Range, rounded
 from .runs import RunList
 
@@ -38,6 +38,8 @@ class RangeChooser(Panel):
             self.button("Zoom", "Show only this range; click again to show all", self._zoom, "toggle"),
             self.button("Keep only this range", "Leave the rest of this run out", self._keep),
             self.button("Hold out this range", "Train on the rest, and test on this", self._hold_out),
+            self.button("Mask this range", "Neither fit nor score it. The run stays whole", self._mask),
+            self.button("Unmask", "Use every row of this run again", self._unmask),
         ]
         self.box = self.column(self.row(self._unit, self._start, self._stop), self.row(*self._actions))
 
@@ -98,12 +100,24 @@ class RangeChooser(Panel):
             raise DataError("That would leave nothing to train on. Choose a shorter range.")
         self._runs.exchange(run, outside, [inside])
 
+    def _mask(self) -> None:
+        self._read()
+        if self.span is None:
+            raise DataError("Drag across the figure, or type a range, first.")
+        run = self._runs.chosen
+        masked = (run if run.has_time else run.replace(rate=1.0)).mask(*self.span)
+        self._runs.exchange(run, [masked if run.has_time else masked.replace(rate=None)])
+
+    def _unmask(self) -> None:
+        self._runs.exchange(run := self._runs.chosen, [run.unmask()])
+
     def render(self) -> None:
         if self.changed("run", run := self._runs.chosen):
             was_timed = len(self._unit.options) > 1
             units = ("time", "rows") if run.has_time else ("rows",)
             offer(self._unit, labelled(units), self._unit.value if was_timed else None)
             self.select(None)
+        show(self._actions[-1], run.is_masked.any())
         self._is_zoomed &= self.span is not None
         mark(self._actions[0], "on", self._is_zoomed)
         self._actions[0].disabled = self.span is None

@@ -12,6 +12,7 @@ from ....data import Recording
 from ....data.files.reading import ContentError, SheetError
 from ....errors import DataError
 from ...panel import Panel, labelled, offer, show
+from .long_table import LongTable
 from .runs import RunList
 
 Reader = Callable[..., pd.DataFrame]
@@ -39,6 +40,7 @@ class _Table:
     sheet: str | None = None
     sheets: Sequence[str] = ()
     recording: Recording | None = None
+    labels: Sequence[str] = ()
 
 
 class Reading(Panel):
@@ -57,7 +59,8 @@ class Reading(Panel):
         self._sheet = self.dropdown("Sheet", "The workbook's sheets", on=self._open_sheet)
         self._again = self.button("Read again", "The same file or text, with these options", self._read_again)
         self._fold = self.fold(_TITLE, self.row(*self._fields.values(), self._again))
-        self.box = self.column(self._sheet, self._fold)
+        self._long = LongTable(self, self._spread)
+        self.box = self.column(self._sheet, self._fold, self._long.box)
 
     def open(self, source: object, readers: Sequence[Reader]) -> None:
         """Each reader takes the options. Those that were used for another `source` are dropped."""
@@ -92,6 +95,26 @@ class Reading(Panel):
         self._tables.append(new)  # the old one stays, for Undo
         self._show(new)
 
+    def _spread(self, columns: dict[str, str]) -> None:
+        """The runs of the table in view take the place of any that it gave as it was."""
+        if (old := self._shown) is None:
+            raise DataError("Open, upload or paste a table first.")
+        text = [columns[key] for key in ("signal", "run") if key in columns]
+        sheet = {"sheet": old.sheet} if old.sheet else {}
+        runs = Recording.spread(old.reader(**_options(old.typed), **sheet, text=text), **columns)
+        if earlier := self._runs.made_from(old.recording):
+            self._runs.exchange(earlier[0], runs)
+            self.study.data, self.study.holdout = (
+                [run for run in group if run not in earlier]
+                for group in (self.study.data, self.study.holdout)
+            )
+        else:
+            self._take(runs)
+        self._runs.choose(self._runs.runs.index(runs[0]))
+        self._waiting = []
+        self._tables.append(new := replace(old, recording=runs[0]))
+        self._show(new)
+
     def _read_waiting(self, answer: dict[str, str]) -> None:
         """Files opened together join the study together. One's `answer` serves those that fail too."""
         for table in self._waiting:
@@ -118,6 +141,7 @@ class Reading(Panel):
                 self._fold.unfold()
             raise
         table.sheets = frame.attrs.get("sheets", ())
+        table.labels = [*frame.attrs.get("unread", ()), *map(str, frame.columns)]
         table.recording = Recording(frame, name=table.sheet and f"{frame.attrs['name']}, {table.sheet}")
         return table.recording
 
@@ -136,6 +160,7 @@ class Reading(Panel):
         if self.changed("table", table) and table is not self._shown:
             self._show(table)
         show(self._sheet, len(self._sheet.options) > 1)
+        self._long.show(self._shown.labels if self._shown else ())
         self._again.disabled = self._shown is None
         given = ", ".join(f"{key}=" for key in self._typed())
         self._fold.retitle(f"{_TITLE} in force: {given}" if given else _TITLE)

@@ -23,7 +23,7 @@ class RunList(Panel):
     def __init__(self, owner: Panel) -> None:
         super().__init__(owner.session, owner.message)
         self._place = 0
-        self._list = self.make(w.Select, "runs", self._choose, tooltip="The runs; choose one to see it")
+        self._list = self.make(w.Select, "runs", self.choose, tooltip="The runs; choose one to see it")
         self._move = self.button("", "Held-out runs never steer a fit; they test its predictions", self._swap)
         remove = self.button(
             "Remove run", "Take this run out of the study", lambda: self.exchange(self.chosen)
@@ -32,7 +32,8 @@ class RunList(Panel):
         self._rate = self.field("Rate", "Samples per unit of time", "per second", self._set_rate)
         tip = "Whether uneven time stamps are exact, or an even clock written with too few digits"
         self._stamps = self.dropdown("Stamps are", tip, on=self._set_stamps)
-        self.box = self.column(self._list, self.row(self._move, remove))
+        self.actions = self.row(self._move, remove)
+        self.box = self.column(self._list, self.actions)
         self.clock = self.row(self._time, self._rate, self._stamps)
 
     @property
@@ -89,7 +90,7 @@ class RunList(Panel):
             for group in (self.study.data, self.study.holdout)
         ]
 
-    def _choose(self, place: int) -> None:
+    def choose(self, place: int) -> None:
         self._place = place
 
     def _swap(self) -> None:

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from ....data import Recording, split_unit
+from ....data.frames import MASK
 from ....data.labels import with_unit
 from ....fitting import Change
 from ....study.results.labels import axis_label, plane_of
@@ -22,6 +23,7 @@ from .runs import RunList
 _LAYERS = (
     pens.DENSE_SAMPLES,
     pens.SAMPLES,
+    pens.MASKED,
     pens.MOVED,
     pens.FILLED,
     pens.UNWRAPPED,
@@ -37,6 +39,7 @@ _MARKS = {
     "filled input": pens.FILLED,
 }
 _LEGEND = {
+    pens.MASKED: "masked",
     pens.MOVED: "time moved",
     pens.FILLED: "input filled",
     pens.UNWRAPPED: "unwrapped",
@@ -95,7 +98,7 @@ class SeriesView(Panel):
         keys = (*system.signals, *(entry.name for entry in system.inputs)) if system else ("x", "F")
         self._names = {label: key for key in keys if (label := column_of(run, key))}
         table = run.frame.select_dtypes(["number", "bool"]).drop(
-            columns=run.time_column or [], errors="ignore"
+            columns=[run.time_column, MASK], errors="ignore"
         )
         varying = table.columns[table.max() > table.min()]
         unmeasured = (key for key in (system.variables if system else ()) if not column_of(run, key))
@@ -145,6 +148,8 @@ class SeriesView(Panel):
             entries[f"trial {self.study.current.number}'s estimate"] = pens.MODEL
         for pen, words in _LEGEND.items():
             marked = np.zeros(len(run), bool)
+            if pen is pens.MASKED and not (self.session.system and name in self.session.system.input_names):
+                marked |= run.is_masked
             if pen is pens.MOVED and run.time_column:
                 marked |= run.times != run.values(run.time_column)
             for change in self._changes:

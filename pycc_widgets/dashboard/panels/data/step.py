@@ -9,6 +9,7 @@ from ... import markup
 from ...panel import Panel, show
 from ...session import Session
 from .bindings import Bindings, column_of
+from .combining import Combining
 from .holds import Holds
 from .preview import Preview
 from .reshaping import Reshaping
@@ -31,10 +32,11 @@ class DataPanel(Panel):
             Reshaping(self._runs),
             Sigmas(self._runs),
         )
-        self._notices = self.column()
+        self._notices, self._combining = self.column(), Combining(self._runs)
+        self._runs.actions.children += (self._combining.conditions,)
         self._found: dict[Recording, tuple[Notice, ...]] = {}
         names = self.row(self._runs.clock, self._bindings.box, styles="merged")
-        columns = self.column(self._bindings.more, self._reshaping.box, styles="flush")
+        columns = self.column(self._bindings.more, self._reshaping.box, self._combining.box, styles="flush")
         expert = self.column(self._holds.box, self._sigmas.box, styles="flush")
         self._details = self.column(self._preview.box, names, columns, self._series.box, expert)
         self.box = self.column(self._sources.box, self.message, self._notices, self._runs.box, self._details)
@@ -58,14 +60,14 @@ class DataPanel(Panel):
 
     def draw(self) -> None:
         if self._runs.runs:
-            for part in (self._preview, self._series, self._reshaping, self._sigmas):
+            for part in (self._preview, self._series, self._reshaping, self._combining, self._sigmas):
                 part.draw()
             self._notice()
 
     def _notice(self) -> None:
         system, runs = self.session.system, self._runs.runs
         names = system.signals if system else ("x",)
-        inputs = [entry.name for entry in system.inputs] if system else None
+        inputs = list(system.drivers) if system else None
         if self.changed("names", names, inputs):
             self._found = {}
         self._found = {

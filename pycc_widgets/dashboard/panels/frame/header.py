@@ -13,6 +13,7 @@ from ...session import Step
 from ...training import Training
 from ...watcher import Task, Watcher
 from ..trial.checks import Badges
+from .roles import RolesView
 
 _ABOUT = {
     Step.DATA: "Choose the measurements, and which of them to hold out",
@@ -50,13 +51,15 @@ class Header(Panel):
         )
         self._advice, self._status = self.html(styles="advice"), self.html(styles="status grow")
         self._badges = Badges(self, self.training.reviews, open_check)
+        self._roles = RolesView(self)
         self._link = self.button("", "Go to that step", lambda: self._go(self._advised), "link")
         self.box = self.column(
             self.row(
                 self.row(*self._tabs.values(), styles="tabs grow"), self._explore, self._train, self._stop
             ),
             self.row(self._advice, self._link, self.html(styles="grow"), automatic, styles="guide"),
-            self.row(self._status, self._badges.box),
+            self.row(self._status, self._roles.line, self._badges.box),
+            self._roles.box,
             self.message,
             styles="header",
         )
@@ -78,6 +81,7 @@ class Header(Panel):
     def render(self) -> None:
         for step, tab in self._tabs.items():
             mark(tab, "on", step == self.session.step)
+        self._roles.render()
         self._train.disabled = self.training.is_under_way
         mark(self._badges.box, "outdated", self.training.is_stale)
         mark(self._status, "busy", self._is_busy)

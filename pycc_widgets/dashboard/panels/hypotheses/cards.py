@@ -9,11 +9,12 @@ import ipywidgets as w
 from ....errors import PyccError
 from ....model.expression import to_text
 from ....model.families import DEFAULT_FAMILY, FAMILIES
-from ....model.sentences import Bounds, Form, Guess, Hypothesis, Prior, parse_sentence
+from ....model.sentences import TABULATED, Bounds, Form, Guess, Hypothesis, Prior, parse_sentence
 from ....study.suggestions import Suggestion, multiplies_a_rate
 from ... import markup
 from ...panel import Panel, labelled, mark, offer, show
 from ...session import Session
+from .table import TableChooser
 
 _SYMMETRIES = {"odd": "f(−z) = −f(z)", "even": "f(−z) = f(z)"}
 _SHAPES = {
@@ -84,11 +85,14 @@ class CurveCard(Card):
         self._detail = self.field("", "Leave it empty to let the fit choose", "", self._refine, "medium")
         title = self.html(markup.text(f"{name}({', '.join(arguments)})", "name"))
         self._suggestions = self.row(styles="tight")
+        self._table = TableChooser(self, name, arguments[0])
+        show(self._table.box, len(arguments) == 1)
         self.box = self.column(
             self.row(title, self._family, self._detail),
             self.row(*shapes, styles="tight"),
             self.row(*forms, self._by_run, styles="tight"),
             self._suggestions,
+            self._table.box,
             self.message,
             styles="card",
         )
@@ -122,6 +126,7 @@ class CurveCard(Card):
             show(self._dissipative, not multiplies_a_rate(self.name, system))
         form = next((h for h in stated if isinstance(h, Form) and h.subject == self.name), Form(self.name))
         offer(self._family, labelled(dict.fromkeys((*FAMILIES, form.family))), form.family)
+        self._table.show(form.family == TABULATED)
         option = form.representation.option
         show(self._detail, option is not None)
         if option and self.changed("detail", form):

@@ -28,6 +28,7 @@ _SENTENCES = (
     ("A(0) = Dose", "a start from columns and scalars; also S(0) = N - I0"),
     ("x starts steady", "at rest under the first input, or under u(before) = 0"),
     ("A jumps by 50 at 0, 12, 24", "a dose or a kick; A jumps by Dose is on the rows that a column marks"),
+    ("x is an input", "the experiment imposed x; x' and x'' are its derivatives"),
     ("0 < r < 1", "the range of a state; also N is positive"),
     ("c varies by run", "a scalar or curve that differs between runs"),
     ("S + I + R is conserved", "any expression of states and curves that stays constant"),
