@@ -36,7 +36,7 @@ def test_a_short_running_total_is_not_taken_for_a_precise_sensor():
     assert sum(covers(fitted("x' = r*x*(1 - x/K)", t, x), "K", 500) for x in totals) >= 10
 
 
-@pytest.mark.parametrize("seed", [1, 2, 3])
+@pytest.mark.parametrize("seed", range(3))
 @pytest.mark.parametrize(
     ("rows", "law"),
     [

@@ -415,7 +415,10 @@ def _mixture(channel: Channel, scaled: np.ndarray) -> SensorFit | None:
     is_far = np.abs(np.nan_to_num(scaled)) > FAR * scale
     # Errors of a sensor come one at a time or in sudden bursts; a misfit grows and fades.
     is_gradual = is_far & ~glitches(excursions(scaled, scale), channel.errors, channel.measured)
-    if not channel.is_heavy_tailed and np.sum(is_gradual[1:] & is_gradual[:-1]) > max(1, 0.1 * is_far.sum()):
+    # Two may be neighbours by chance, but hardly at an end, where a misfit is largest.
+    are_many = np.sum(is_gradual[1:] & is_gradual[:-1]) > max(1, 0.1 * is_far.sum())
+    own = is_gradual[channel.is_used]
+    if not channel.is_heavy_tailed and (are_many or own[:2].all() or own[-2:].all()):
         return None
     # Huber's correction makes a rise in the weighted cost a chi-square.
     slopes = (parts(sizes + 0.01)[2] * (sizes + 0.01) - weights * sizes) / 0.01
