@@ -58,6 +58,7 @@ class Compiled:
     sites: tuple[Call, ...]
     argument_count: int
     result_count: int
+    directory: object  # of the tables, which the code reads for as long as it lives
 
 
 def _backend(widths: Mapping[Value, Value], lookups: Lookups) -> Backend:
@@ -203,4 +204,4 @@ def compile_model(model: Model, *, sensitivities: bool) -> Compiled:
     counts = (len(state), len(guess), len(rows), len(inputs), model.size * sensitivities, len(sites))
     layout = Layout(address, user_data, *counts, nonlinear, TIME in names(*system.expressions), *jump_code)
     lengths = len(parameters), max(len(results), len(jumped))
-    return Compiled((function, directory), jumping, start, layout, sites, *lengths)
+    return Compiled(function, jumping, start, layout, sites, *lengths, directory)
