@@ -7,7 +7,7 @@ import numpy as np
 
 import pycc_widgets as pw
 from benchmarks.hidden_systems import NOISE, SYSTEMS
-from benchmarks.scoring import warm_up
+from benchmarks.scoring import row, warm_up
 
 
 def error(system, trial):
@@ -22,20 +22,30 @@ def error(system, trial):
     return float(np.sqrt(max(np.max(np.square(shares) - np.square(drawn)), 0)))
 
 
+def path_error(system, trial):
+    """The same for the fitted path, whose start comes from all rows rather than from the first 50."""
+    clean, path = system.clean(), trial.states[0]
+    if trial.status != "converged":
+        return np.inf
+    misses = {name: path[name].to_numpy() - np.asarray(clean[name]) for name in system.measured}
+    return max(np.sqrt(np.mean(miss**2)) / (NOISE * clean[name].std()) for name, miss in misses.items())
+
+
 def main(seeds):
     warm_up()
+    row("System", f"Paths at the noise, of {seeds}", "Free runs", "CPU time (s)")
     for system in SYSTEMS:
         errors, began = [], time.process_time()
         for seed in range(seeds):
             study = pw.Study(system.skeleton, system.frame(seed))
             study.assume(*system.hypotheses)
             try:
-                errors.append(error(system, study.fit(seed=seed)))
+                trial = study.fit(seed=seed)
+                errors.append((path_error(system, trial), error(system, trial)))
             except pw.PyccError:
-                errors.append(np.inf)
+                errors.append((np.inf, np.inf))
         seconds = (time.process_time() - began) / seeds
-        solved = sum(one < 0.5 for one in errors)
-        print(f"{system.name}: {solved} of {seeds}, {seconds:.1f} s of CPU each", flush=True)
+        row(system.name, *np.sum(np.array(errors) < 0.5, axis=0), f"{seconds:.1f}")
 
 
 if __name__ == "__main__":

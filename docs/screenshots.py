@@ -5,6 +5,7 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 from PIL import Image
 from playwright.sync_api import expect
 
@@ -87,6 +88,21 @@ def noise(folder: Path) -> None:
         shoot(screen, "noise", most=820)
 
 
+def search(folder: Path) -> None:
+    t = np.array([0.25, 0.5, 0.75, 1, 1.5, 2, 3, 4, 6, 8, 10, 12, 16, 24])
+    level = 15 * (np.exp(-0.2 * t) - np.exp(-1.2 * t)) + np.random.default_rng(0).normal(0, 0.15, len(t))
+    study = pw.Study("A' = -ka*A; C' = ka*A/V - ke*C", pd.DataFrame({"t": t, "C": level}))
+    study.assume("A(0) = 100", "C(0) = 0")
+    study.fit()
+    study.save(folder / "search.pycc")
+    with served(folder, "search.pycc") as address, browsing(address, 1500, 1440) as screen:
+        screen.click("4 Training")
+        screen.click("Search")
+        screen.click("Search harder")
+        screen.sees("30 starts found")
+        shoot(screen, "search")
+
+
 if __name__ == "__main__":
     with (
         tempfile.TemporaryDirectory() as folder,
@@ -96,3 +112,4 @@ if __name__ == "__main__":
         tour(screen)
     with tempfile.TemporaryDirectory() as folder:
         noise(Path(folder))
+        search(Path(folder))

@@ -126,3 +126,16 @@ def test_a_line_seeds_the_curve_of_a_hidden_state(hysteresis):
     for trial in (free, study.fit(start_from=free)):
         assert values(trial) == approx({"c": 0.2, "k": 1, "b": 1.5}, rel=0.03)
         assert trial.curves["g"](z) == approx(0.5 * z + 2 * z**3, abs=0.03)
+
+
+@pytest.mark.parametrize("settings", [{}, {"method": "derivative"}, {"method": "pinn"}])
+def test_each_method_takes_starts_and_an_earlier_trial(settings):
+    t = np.linspace(0, 8, 80)
+    table = noisy(pd.DataFrame({"t": t, "x": 3 / (1 + 29 * np.exp(-t))}), x=0.001)
+    study = pw.Study("x' = f(x)", table)
+    study.assume("f is quadratic")
+    first = study.fit()
+    study.assume("f(x) = r*x*(1 - x/K)")
+    trial = study.fit(start_from=first, starts=2, **settings)
+    assert values(trial) == approx({"r": 1, "K": 3}, rel=0.02) and trial.fit.starts == 2
+    assert values(study.fit(start_from=trial, **settings)) == approx(values(trial), rel=0.01)

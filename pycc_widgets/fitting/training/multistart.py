@@ -157,6 +157,7 @@ def _continued(setup: Setup, runs: Sequence[Run], budget: Budget, search: Search
     """The fit from the earlier parameters, if there are any and they can be simulated."""
     problem = replace(segmented(setup, runs, USUAL), prefilter_below=0.0 if setup.hidden else GROSS)
     if search.earlier is None or (start := placed(problem, search.earlier, search.paths)) is None:
+        search.earlier = None  # the usual search takes over
         return None
     start = yield from settle(reweighted(start), budget)
     return (yield from lengthen(start, budget)) if setup.hidden else start
