@@ -137,7 +137,9 @@ def _drives(folder: Path) -> tuple[pw.Study, Judge]:
         errors = (f"{trial.simulate(test, window=10).rmse['y']:.3f}" for test in tests)
         return f"{' and '.join(errors)} (score {trial.score:.0f})"
 
-    return pw.Study(DRIVES, training), judge
+    study = pw.Study(DRIVES, training)
+    study.assume("g is odd")
+    return study, judge
 
 
 def _petab(folder: Path, name: str) -> tuple[pw.Study, Judge]:
