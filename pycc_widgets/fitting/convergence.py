@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from .estimators.free_run import free_run_error, growth, join_gap, output_error
+from .estimators.free_run import SENSITIVE, free_run_error, growth, join_gap, output_error
 from .estimators.multiple_shooting import ShootingProblem
 from .noise.model import INTERPOLATION, RESOLUTION
 from .notes import Note, RanOff, SegmentForecasts, UnjoinedSegments, WorseThanConstant
@@ -18,8 +18,6 @@ from .solvers.space import ParameterSpace
 _CHANCE = 10.0
 # A free run whose error is within this factor of the segments' follows the same path.
 _SAME_PATH = 1.5
-# A model that magnifies a nudge so many times over a run is sensitive to its start.
-_SENSITIVE = 10.0
 # Two unrelated paths on one attractor differ by √2 spreads; a run that strays further has left it.
 _ON_ATTRACTOR = 2.5
 # Segments join if they jump by less than this share of the misfit; in chaos, of a state's spread.
@@ -50,7 +48,7 @@ def _of_segments(solution: Solution, error: float) -> Iterator[Note]:
     runs, segments = solution.problem.runs, len(solution.parameters.nodes)
     if segments == len(runs) or (free := free_run_error(solution)) < _SAME_PATH * error + INTERPOLATION:
         return
-    gap, is_sensitive = join_gap(solution), growth(solution) > _SENSITIVE
+    gap, is_sensitive = join_gap(solution), growth(solution) > SENSITIVE
     is_chaotic = is_sensitive and free < _ON_ATTRACTOR
     if gap < (_WIDEST_GAP if is_chaotic else _TIGHT * error + RESOLUTION):
         yield SegmentForecasts(float(sum(np.ptp(run.times) for run in runs) / segments), is_sensitive)

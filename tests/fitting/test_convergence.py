@@ -10,7 +10,7 @@ import pycc_widgets as pw
 from pycc_widgets.fitting import Budget, fit_of, levenberg_marquardt, run_to_end
 from pycc_widgets.fitting.notes import RanOff, SegmentForecasts, UnjoinedSegments, WorseThanConstant
 from pycc_widgets.fitting.training.continuation import SHORT, placed, segmented
-from tests.systems import DUFFING, duffing, fit, noisy, solve
+from tests.systems import DUFFING, duffing, fit, noisy, oscillator, solve
 
 T = np.linspace(0, 10, 80)
 
@@ -84,3 +84,11 @@ def test_a_path_that_the_model_produces_needs_no_word():
     trial = fit(DUFFING, duffing(0.01))
     assert trial.fit.diagnosis == ()
     assert trial.simulate().nrmse["x"] == approx(trial.misfit, rel=0.1)
+
+
+def test_a_wrong_skeleton_that_short_segments_would_hide_is_joined_and_blamed():
+    times = np.arange(0, 200, 0.1)
+    data = oscillator(times, lambda v: 0.02 * np.tanh(100 * v), lambda x: 9 * x, np.zeros_like, (1.2, 0))
+    trial = fit("x'' + f1(x') + k*x = 0", noisy(data[["t", "x"]], x=0.003), "f1 is linear")
+    assert trial.status == "converged" and trial.misfit > 0.03
+    assert (trial.checks["fit"].outcome, trial.checks["fit"].names) == ("fail", ("x'",))

@@ -68,7 +68,7 @@ def test_a_large_network_has_bands_checks_and_a_score(forced, free_study):
     assert trial.fit.solution is None and trial.quick_score is None
     x = np.linspace(-2, 2, 30)
     assert holds(trial.curves["f2"].band(x), x + 0.2 * x**3) > 0.9
-    assert trial.checks["identifiability"].outcome == "pass"
+    assert (trial.status, trial.checks["identifiability"].outcome) == ("not converged", "undecided")
     assert free_study.current.score < trial.score < 0
 
 

@@ -11,6 +11,9 @@ from ..solvers.problem import Problem, Solution
 from .multiple_shooting import shooting_problem
 from .segments import radius
 
+# A model that magnifies a nudge so many times over a run is sensitive to its start.
+SENSITIVE = 10.0
+
 
 def output_error(problem: Problem, predictions: Sequence[np.ndarray]) -> float:
     """The weighted error as a share of that of the best constants, as a root mean square over the channels.

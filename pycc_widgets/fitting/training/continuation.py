@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from ..estimators.free_run import SENSITIVE, growth
 from ..estimators.multiple_shooting import COARSEST, LONGEST_SEGMENT, ShootingProblem, shooting_problem
 from ..estimators.segments import (
     PathEstimate,
@@ -75,7 +76,7 @@ def steadied(solution: Solution, budget: Budget) -> Steps[Solution]:
     problem = shooting_problem(solution)
     if budget.spent or problem.setup.hidden or solution.normal.correlation < 0.1:
         return solution
-    radii = [radius(growth) for growth in np.concatenate(problem.growths(solution.parameters))]
+    radii = [radius(each) for each in np.concatenate(problem.growths(solution.parameters))]
     if np.quantile(radii, 0.9) < _most_growth(solution):
         return solution
     cut = replace(segmented(problem.setup, problem.runs, 2 * SHORT), whitening=problem.unfiltered().whitening)
@@ -126,7 +127,8 @@ def _joined(solution: Solution, budget: Budget) -> Steps[Solution | None]:
         longer = placed(replace(problem, cuts=cuts), solution.parameters, paths_known)
         if longer is not None and (longer.misfit < max(1.5 * solution.misfit, 0.1) or factor == 2):
             longer = yield from settle(longer, budget, 15)
-            if not _is_lost(longer, solution):
+            # A model that forgives its start cannot slip in so short a stride, so its rise is a misfit.
+            if not _is_lost(longer, solution) or (factor == 2 and growth(solution) < SENSITIVE):
                 return longer
     return None
 
