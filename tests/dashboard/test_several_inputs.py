@@ -63,8 +63,8 @@ def test_a_physics_informed_fit_shows_its_losses_scalars_trajectory_and_parity(d
 def test_those_figures_are_live(drive, monkeypatch):
     train = Request.train
 
-    def held_at_the_first_physics_informed_step(request, stop):
-        frames = train(request, stop)
+    def held_at_the_first_physics_informed_step(request, stop, earlier):
+        frames = train(request, stop, earlier)
         while not (frame := next(frames)).moments[-1].parts:
             yield frame
         yield frame
