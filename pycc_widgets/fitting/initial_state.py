@@ -69,6 +69,28 @@ def start_of(
         found = one_step_ahead(fit.solution, weights, opening, channels, start.state, is_free)
         return replace(start, state=found.start, error=found.start_error) if found else start
 
+    def amended(limit: np.ndarray) -> Start | None:
+        """The stated start but for one variable, if that misses within the `limit`.
+
+        A short window says little of several hidden states at once, so all that can hold is kept. Where
+        several would do, it is the one that moves least for its size in training.
+        """
+        found = []
+        for key in assumed.starts if len(assumed.start_times) > 1 else ():
+            others = {name: value for name, value in assumed.starts.items() if name != key}
+            state = estimate_start(fit, weights, opening, channels, others)
+            if (_typical(_misses(fit, weights, opening, channels, state)) <= limit).all():
+                at = system.variables.index(key)
+                size = max(np.nanmax(np.abs(path[:, at])) for path in fit.paths) or fit.setup.sizes[key]
+                found.append((abs(state[at] - assumed.starts[key]) / size, key, state))
+        if not found:
+            return None
+        _, key, state = min(found, key=lambda each: each[0])
+        remark = (
+            f"The start was estimated from the first rows: they plainly do not begin with {key} as stated."
+        )
+        return filtered(Start(longer, state, (remark,)), opening, assumed.start_times.keys() - {key})
+
     if not assumed.start_times:
         return estimated()
     if trained is not None and not any(r.has_stated_start for r in fit.setup.runs if r.recording == trained):
@@ -83,12 +105,18 @@ def start_of(
     opening.sample_weights[-len(window.rows) :] = window.sample_weights
     state = estimate_start(fit, weights, opening, channels, {**assumed.starts, **given})
     if trained is None and not given and window.sample_weights.any():
-        miss = np.mean(_misses(fit, weights, opening, channels, state) ** 2)
-        if miss > _REFUTING**2:
+        miss = _typical(_misses(fit, weights, opening, channels, state))
+        if (miss > _REFUTING).any():
             rival = estimated("they plainly do not begin as stated.")
-            if miss > _REFUTING**2 * np.mean(_misses(fit, weights, window, channels, rival.state) ** 2):
-                return rival
+            other = _typical(_misses(fit, weights, window, channels, rival.state))
+            if (miss > (limit := _REFUTING * np.maximum(other, 1.0))).any():
+                return amended(limit) or rival
     return filtered(Start(longer, state), opening, {*assumed.start_times, *given})
+
+
+def _typical(misses: np.ndarray) -> np.ndarray:
+    """The root mean square, which shows a miss that soon fades, and the median, which no glitch moves."""
+    return np.array([np.sqrt(np.mean(misses**2)), np.median(np.abs(misses))])
 
 
 def estimate_start(

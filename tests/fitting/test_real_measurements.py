@@ -3,6 +3,7 @@
 import numpy as np
 from pytest import approx
 
+import pycc_widgets as pw
 from benchmarks import measured
 from tests.systems import fit, values
 
@@ -44,3 +45,26 @@ def test_torsion_pendulum_has_one_spring_and_five_dampings(real_data):
 def test_lynx_and_hare_need_no_guess(real_data):
     trial = fit(measured.PREDATION, measured.lynx_and_hare(real_data))
     assert values(trial) == approx({"alpha": 0.55, "beta": 0.028, "gamma": 0.8, "delta": 0.025}, rel=0.2)
+
+
+def test_a_battery_with_its_table_keeps_its_relaxation_and_predicts_another_pulse(real_data):
+    folder = real_data / "battery"
+    skeleton = "soc' = -I/18000; a*u' = R1*I - u; b*v' = R2*I - v; V = ocv(soc) - R0*I - u - v"
+    study = pw.Study(skeleton, folder / "lgm50_T0_SoC9.csv", folder / "lgm50_T0_SoC8.csv")
+    study.set_table("ocv", folder / "lgm50_ocv_T25.csv")
+    study.assume("soc(0) = 0.89", "u(0) = 0", "v(0) = 0")
+    study.assume("0 < R1 < 1", "0 < R2 < 1", "0.1 < a < 100", "0.1 < b < 100")
+    trial = study.fit()
+    assert trial.status == "converged" and not trial.distrusted[0]["V"][-10:].any()
+    other = trial.simulate(study.holdout[0])
+    misses = (other.frame["V"] - other.measured["V"]).drop([1, 103])  # there the current is logged a row late
+    assert misses.abs().max() < 0.015 and other.trusted["V"][-10:].notna().all()
+
+
+def test_a_reactor_from_its_two_files(real_data):
+    feed = pw.Recording(real_data / "small" / "flow.dat", time="column 1", columns={"Q": "column 2"})
+    ratio = pw.Recording(real_data / "small" / "lc.dat", time="column 1", columns={"y": "column 2"})
+    skeleton = "n' = 0.0099*Q; e' = 0.0099*Q*(n - 2*e)/(n - 2*e + k*(nA0 - n + e)); y = (n - 2*e)/n"
+    study = pw.Study(skeleton, feed.replace(hold={"Q": "linear"}).join(ratio))
+    study.assume("n(0) = 0", "e(0) = 0", "Q(before) = 0", "noise is plain", "k ~ 2", "nA0 ~ 2")
+    assert [scalar.value for scalar in study.fit().scalars.values()] == approx([2.48, 2.35], rel=0.01)

@@ -41,7 +41,9 @@ class RangeChooser(Panel):
             self.button("Mask this range", "Neither fit nor score it. The run stays whole", self._mask),
             self.button("Unmask", "Use every row of this run again", self._unmask),
         ]
-        self.box = self.column(self.row(self._unit, self._start, self._stop), self.row(*self._actions))
+        self._signal = self.dropdown("in", "What to mask. One column's samples become blanks, until Undo")
+        actions = self.row(*self._actions[:3]), self.row(self._actions[3], self._signal, self._actions[4])
+        self.box = self.column(self.row(self._unit, self._start, self._stop), *actions)
 
     @property
     def view(self) -> Range | None:
@@ -105,7 +107,9 @@ class RangeChooser(Panel):
         if self.span is None:
             raise DataError("Drag across the figure, or type a range, first.")
         run = self._runs.chosen
-        masked = (run if run.has_time else run.replace(rate=1.0)).mask(*self.span)
+        masked = (run if run.has_time else run.replace(rate=1.0)).mask(
+            *self.span, signal=self._signal.value or None
+        )
         self._runs.exchange(run, [masked if run.has_time else masked.replace(rate=None)])
 
     def _unmask(self) -> None:
@@ -116,6 +120,8 @@ class RangeChooser(Panel):
             was_timed = len(self._unit.options) > 1
             units = ("time", "rows") if run.has_time else ("rows",)
             offer(self._unit, labelled(units), self._unit.value if was_timed else None)
+            columns = (label for label in run.labels if label != run.time_column)
+            offer(self._signal, [("all measured signals", ""), *labelled(columns)])
             self.select(None)
         show(self._actions[-1], run.is_masked.any())
         self._is_zoomed &= self.span is not None

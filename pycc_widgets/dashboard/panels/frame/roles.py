@@ -12,11 +12,14 @@ from ...session import Step
 
 
 class RolesView(Panel):
-    """`line` is always in view. `box` asks in every step; in the Skeleton step it offers the other way."""
+    """It asks in every step. Where nothing is in doubt, the Skeleton step offers the other reading."""
 
     def __init__(self, owner: Panel) -> None:
         super().__init__(owner.session, owner.message)
-        self.line, self.box = self.html(styles="status"), self.column()
+        self._line, self._links, self._question = self.html(styles="status"), self.row(), self.column()
+        self.box = self.column(
+            self.row(self._line, self._links, styles="guide"), self._question, styles="flush"
+        )
         self._readings: list[OtherReading] = []
 
     def render(self) -> None:
@@ -25,14 +28,19 @@ class RolesView(Panel):
         if self.changed("readings", study.skeleton, study.data, stated := study.contents.draft.stated):
             try:
                 self._readings = other_readings(study.equations, study.data, stated)
-                self.line.value = markup.text(roles_line(system, study.data) if system and study.data else "")
+                self._line.value = markup.text(
+                    roles_line(system, study.data) if system and study.data else ""
+                )
             except PyccError:  # the Data step says which columns are in doubt
-                self._readings, self.line.value = [], ""
+                self._readings, self._line.value = [], ""
         readings = [other for other in self._readings if other.is_likely or is_editing][:1]
         imposed = system.imposed if system and is_editing else ()
         if self.changed("box", readings, imposed):
-            self.refill(self.box, [*map(self._offer, readings), *map(self._way_back, imposed)])
-        show(self.box, self.box.children)
+            offers = (self._offer(other) for other in readings if not other.is_likely)
+            self.refill(self._links, [*offers, *map(self._way_back, imposed)])
+            self.refill(self._question, [self._offer(other) for other in readings if other.is_likely])
+        show(self._question, self._question.children)
+        show(self.box, self._line.value or self._question.children)
 
     def _offer(self, other: OtherReading) -> w.Box:
         state, force = other.state, other.force
