@@ -77,7 +77,7 @@ def _rounded_stamps(recording: Recording) -> Iterator[Notice]:
 
 def _of_signal(recording: Recording, name: str) -> Iterator[Notice]:
     times, values = _known(recording, name)
-    if blanks := len(recording) - len(values):
+    if blanks := int(np.isnan(recording.values(name)).sum()):
         message = f"{name} is blank in {blanks:,} of {len(recording):,} rows. A fit leaves those out."
         yield Notice("blanks", message, None, lambda: (recording,))
     if wrapped := symptoms.wraps(values):
@@ -104,10 +104,10 @@ def _of_signal(recording: Recording, name: str) -> Iterator[Notice]:
 
 
 def _unwritten_zeros(recording: Recording, name: str) -> Iterator[Notice]:
-    """Doses and rainfall are often written only where there are any."""
-    if not recording.column(name):
+    """Doses and rainfall are often written only where there are any. A join leaves blanks of its own."""
+    if not recording.column(name) or any(step.name == "join" for step in recording.recipe.steps):
         return
-    values = _known(recording, name)[1]
+    values = (values := recording.values(name))[np.isfinite(values)]
     if 0 < len(values) < len(recording) and (values > 0).all():
         message = (
             f"The input {name} is blank in {len(recording) - len(values):,} of {len(recording):,} rows, and "

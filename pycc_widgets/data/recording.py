@@ -305,7 +305,8 @@ class Recording:
         step = Step("join", (other.recipe.to_json(),), {} if shift is None else {"shift": shift})
         result = self._after(samples, step)
         # A recipe holds one table from memory at most, so with another the joined table stands for both.
-        return result if other.recipe.is_complete else result.made_by(Recipe(Step("table", (self.name,))))
+        without_table = Recipe(Step("table", (self.name,)), result.recipe.steps)
+        return result if other.recipe.is_complete else result.made_by(without_table)
 
     def replace(self, **changes: Any) -> "Recording":
         """The same data with other constructor keywords. A new `time` or `rate` displaces the old one."""

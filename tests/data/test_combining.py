@@ -141,3 +141,11 @@ def test_conditions_drive_each_run():
     for wrong, cause in (({"x": 1}, "varies"), ({"T": "hot"}, "a number"), ({"t": 1}, "not time")):
         with pytest.raises(pw.PyccError, match=cause):
             runs[0].with_conditions(wrong)
+
+
+def test_masked_and_joined_rows_are_not_noticed_as_missing_doses():
+    times = np.arange(60.0)
+    feed = pw.Recording(pd.DataFrame({"t": times, "u": 1 + times, "x": np.sqrt(times)}))
+    joined = feed.join(pd.DataFrame({"t": times + 0.5, "y": times}))
+    assert not [notice for notice in pw.data.notices(joined, ["x"], ["u"]) if notice.remedy]
+    assert "blanks" not in [notice.kind for notice in pw.data.notices(feed.mask(5, 9), ["x"], ["u"])]
