@@ -12,7 +12,7 @@ from ..selection.stepwise import finish, grow, prune, settle
 from ..solvers.problem import Solution, Steps, solution_at
 
 # The laws' weight against the data's: all but off, and the rising sequence of the penalty method.
-_SLACK, _STRICTNESS = 1e-3, (10.0, 100.0, 1000.0)
+_SLACK, _STRICTNESS = 1e-3, (0.3, 1.0, 10.0, 100.0, 1000.0)
 # Drift this far below the noise is of no consequence.
 _NEGLIGIBLE = 0.01
 
@@ -20,7 +20,7 @@ _NEGLIGIBLE = 0.01
 def relax_conservation(solution: Solution) -> Solution:
     """The solution with the laws all but unweighted, if one has a free curve of its own, such as a potential.
 
-    That curve's errors would otherwise bias the formulas found for the others.
+    That curve's errors would otherwise bias the terms and formulas found for the others.
     """
     system = solution.problem.setup.system
     acting = replace(system, conserved=()).curves
@@ -37,11 +37,13 @@ def relax_conservation(solution: Solution) -> Solution:
 def enforce_conservation(solution: Solution, budget: Budget, random: np.random.Generator) -> Steps[Solution]:
     """The fit with the laws and bounds weighted ever more, until their drift is negligible: a penalty method.
 
-    They start weighted like the data, because a strict law bars any term that needs a twin in another curve.
+    They start weighted no more than the data, because a strict law bars any term that needs a twin in
+    another curve.
     """
     setup = solution.problem.setup
     is_bounded = bool(setup.assumed.state_bounds) and isinstance(solution.problem, ShootingProblem)
-    for strictness in _STRICTNESS if setup.system.conserved or is_bounded else ():
+    rising = [strictness for strictness in _STRICTNESS if strictness > solution.problem.strictness]
+    for strictness in rising if setup.system.conserved or is_bounded else ():
         problem, pairs = solution.problem, solution.problem.trajectories(solution.parameters)
         drift = max(drifts(setup, solution.parameters, pairs).values(), default=0.0)
         is_outside = (

@@ -27,6 +27,7 @@ from ..selection.stepwise import ENOUGH, finish, grow, prune, settle
 from ..settings import FitSettings
 from ..solvers.parameters import Parameters
 from ..solvers.problem import Solution, Steps, motion_of, solution_at
+from .conservation import relax_conservation
 from .input_choices import choose_holds
 from .multistart import Search, best_start
 from .noise import with_sample_weights
@@ -98,6 +99,7 @@ def fit_pinn(
 
     solution = yield from with_sample_weights((yield from settle(solution, budget)), budget)
     solution = yield from tuned(solution)
+    solution = relax_conservation(solution)
     for _ in range(4):
         before = solution
         solution = yield from grow((yield from prune(solution, budget)), budget, random)
