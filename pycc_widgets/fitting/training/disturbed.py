@@ -35,8 +35,8 @@ ROUNDS, SETTLED = 6, 0.5
 _ROWS, _FEWEST_ROWS, _FILTER_WORK = 4000, 200, 10**7
 _MOST_DIRECTIONS = 60
 # Innovations that their own past predicts with a larger gain are a misfit, which no random force explains.
-# The second is for a first linearisation, at parameters that are still to move.
-_WHITE, _NEARLY_WHITE = 1.15, 1.6
+# The second is for a linearisation at parameters that are still to move; within the third misfit, none are.
+_WHITE, _NEARLY_WHITE, _CLOSE = 1.15, 1.6, 0.01
 # So are innovations whose root mean square is this many times what their median implies.
 _STEADY = 2.5
 # A true disturbance is taken for a misfit this seldom.
@@ -209,7 +209,8 @@ def _alternated(
             )
             is_judged = to_beat < np.inf and (solution.misfit < _FAR or count > 0)
             if not (found.sources and np.isfinite(found.deviance)) or (
-                is_judged and _is_hopeless(found, limit)
+                is_judged
+                and _is_hopeless(found, limit, _WHITE if solution.misfit < _CLOSE else _NEARLY_WHITE)
             ):
                 return None
             start = _filtered(solution, sensors, weights, found)
@@ -225,10 +226,10 @@ def _alternated(
     return solution
 
 
-def _is_hopeless(found: Components, to_beat: float) -> bool:
+def _is_hopeless(found: Components, to_beat: float, most_gain: float) -> bool:
     series = (fit_autoregression(column[np.isfinite(column)]) for column in found.innovations.T)
     # Innovations far smaller than the sensors' least variance are numerical error.
-    is_coloured = any(gain(one.reflections) > _NEARLY_WHITE and one.scatter > 0.5 for one in series)
+    is_coloured = any(gain(one.reflections) > most_gain and one.scatter > 0.5 for one in series)
     return is_coloured or found.criterion > to_beat + _LINEARISATION_ERROR
 
 

@@ -41,8 +41,9 @@ def shoot(
     segmented = solution
     solution = yield from with_sample_weights((yield from lengthen(solution, budget)), budget)
     if not is_far_off(solution):  # long segments reveal small terms, which are beside the point otherwise
-        # Where misfit is what is left, more rows only repeat it, and prove no new term.
-        effort = (2 * (solution.normal.effective_count > 2 * evidence), 1) if is_long else (20, 2)
+        # Where misfit is what is left, more rows mostly repeat it, and a round on them all is slow.
+        rounds = (solution.normal.effective_count > 2 * evidence) * (1 + (solution.normal.correlation < 0.3))
+        effort = (rounds, 1) if is_long else (20, 2)
         solution = yield from _grown(solution, budget, random, *effort)
     solution = yield from with_best_noise(
         solution, budget, segmented, term_search(budget, random, 2 if is_long else 20)
