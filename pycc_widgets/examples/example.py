@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import pairwise
 from numbers import Integral, Real
 from typing import Any
 
@@ -14,9 +15,14 @@ from ..errors import DataError
 
 Function = Callable[..., Any]
 Rates = Callable[[Any, Any], Sequence[Any]]
+Signals = dict[str, Any]
 
 TIME_AND_FORCE = ("t (s)", "F (N)")
 FEWEST_SAMPLES, MOST_SAMPLES = 10, 100_000
+
+
+def _no_outputs(_: Signals) -> Signals:
+    return {}
 
 
 def cosine(amplitude: float, frequency: float) -> Function:
@@ -32,6 +38,7 @@ class Motion:
     duration: float
     samples: int = 1000
     force: Function = np.zeros_like
+    outputs: Callable[[Signals], Signals] = _no_outputs
 
     def signals(self) -> dict[str, NDArray[np.float64]]:
         """Every exact signal (n,), by column name without its unit."""
@@ -49,7 +56,42 @@ class Motion:
         force = self.force(times)
         derivatives = [f"{name}_dot".replace("_dot_dot", "_ddot") for name in self.start]
         rates = dict(zip(derivatives, self.rates(states, force), strict=True))
-        return {"t": times, "F": force, **rates, **dict(zip(self.start, states, strict=True))}
+        signals = {"t": times, "F": force, **rates, **dict(zip(self.start, states, strict=True))}
+        return signals | self.outputs(signals)
+
+
+@dataclass(frozen=True)
+class Protocol:
+    """A run of `rates(signals)` under `inputs` that keep their value from one sample to the next.
+
+    Each state in `jumps` gains that input's value just after each sample.
+    """
+
+    rates: Callable[[Signals], Sequence[Any]]
+    start: Mapping[str, float]
+    duration: float
+    samples: int
+    inputs: Mapping[str, Function]
+    outputs: Callable[[Signals], Signals] = _no_outputs
+    jumps: Mapping[str, str] = field(default_factory=dict)
+
+    def signals(self) -> dict[str, NDArray[np.float64]]:
+        from scipy.integrate import odeint
+
+        def rates(state: Any, _: float, held: Signals) -> Sequence[Any]:
+            return self.rates(held | dict(zip(self.start, state, strict=True)))
+
+        times = np.linspace(0, self.duration, self.samples)
+        inputs = {name: signal(times) for name, signal in self.inputs.items()}
+        states = np.tile(np.array(list(self.start.values()), float), (self.samples, 1))
+        changes = np.flatnonzero(np.diff(list(inputs.values())).any(axis=0)) + 1
+        for first, last in pairwise(sorted({0, *changes, self.samples - 1})):
+            held = {name: values[first] for name, values in inputs.items()}
+            start = states[first] + [held[self.jumps[n]] if n in self.jumps else 0 for n in self.start]
+            path = odeint(rates, start, times[first : last + 1], (held,), rtol=1e-12, atol=1e-13, mxstep=9999)
+            states[first + 1 : last + 1] = path[1:]
+        signals = {"t": times, **inputs, **dict(zip(self.start, states.T, strict=True))}
+        return signals | self.outputs(signals)
 
 
 @dataclass(frozen=True)
@@ -80,7 +122,7 @@ class Example:
     skeleton: str
     given: tuple[str, ...]
     measured: tuple[str, ...]
-    training: Motion | Sweep
+    training: Motion | Protocol | Sweep
     held_out: Motion | Sweep | None = None
     hypotheses: tuple[str, ...] = ()
     curves: Mapping[str, Function] = field(default_factory=dict)
@@ -103,7 +145,7 @@ class Example:
         return None if self.held_out is None else self._measure(self.held_out, noise_db, seed, samples)
 
     def _measure(
-        self, experiment: Motion | Sweep, noise_db: float | None, seed: int, samples: int | None
+        self, experiment: Motion | Protocol | Sweep, noise_db: float | None, seed: int, samples: int | None
     ) -> pd.DataFrame:
         _check(noise_db, seed, samples)
         rng = np.random.default_rng(seed if experiment is self.training else [seed, 1])

@@ -23,6 +23,7 @@ from ..model.skeleton import Equation, skeleton_text
 from ..model.slips import typed_sentence, typed_skeleton
 from ..model.system import System
 from ..model.table import Table
+from ..model.templates import BY_FIELD, Template
 from ..verdicts import Verdict
 from .atomic import destination, keeping
 from .contents import Contents, Draft, Edits, Search
@@ -42,7 +43,7 @@ from .saving.files import fingerprint, load, save
 from .saving.recovery import Rescue, rescues
 from .suggestions import Suggestion
 from .tables import TableSource, table_of
-from .templates import skeletons_for
+from .templates import hypotheses_for, skeletons_for, template_named, with_columns
 from .trial import Trial
 
 
@@ -187,6 +188,29 @@ class Study:
         table = table_of(source, curve, self.system.curves[curve], columns)
         draft = replace(self._draft, tables=tuple((dict(self._draft.tables) | {curve: table}).items()))
         self._edit(tables=draft.tables, stated=_with_sentences(draft, [f"{curve} is {TABULATED}"]))
+
+    @staticmethod
+    def templates() -> Mapping[str, Template]:
+        """The usual model of each field, by name."""
+        return Named(BY_FIELD.items())
+
+    def use_template(self, name: str, /, **columns: str) -> None:
+        """Take a field's skeleton and hypotheses in place of the study's own.
+
+        The keywords say which column has each meaning, as in `use_template("battery", current="I_cell")`.
+        """
+        template = template_named(name)
+        if not self.data:
+            raise DataError(
+                f"The {name} template reads the {' and the '.join(template.columns)}, and there are no data "
+                f"yet. Give the study some, or load the example {template.example!r}."
+            )
+        data, holdout = (
+            tuple(with_columns(template, run, columns) for run in runs) for runs in (self.data, self.holdout)
+        )
+        draft = replace(self._draft, skeleton=template.skeleton, data=data, holdout=holdout, stated=())
+        stated = _with_sentences(draft, hypotheses_for(template, data))
+        self._edit(skeleton=template.skeleton, data=data, holdout=holdout, stated=stated)
 
     def drop_argument(self, curve: str, argument: str) -> None:
         """Rewrite the skeleton so that a curve no longer takes an argument."""

@@ -13,6 +13,7 @@ from ..panel import Panel, mark
 from ..session import Session
 from ..training import Training
 from .data.bindings import Bindings
+from .templates import TemplateChooser
 
 
 class SkeletonPanel(Panel):
@@ -33,8 +34,10 @@ class SkeletonPanel(Panel):
         )
         self._mistake, self._roles, self._warnings = self.html(styles="message"), self.html(), self.html()
         self._typeset, self._bindings = self.make(w.HTMLMath, "equations"), Bindings(self)
+        self._fields = TemplateChooser(self)
         self.box = self.column(
-            self.row(*templates),
+            self.row(*templates, self._fields.chooser),
+            self._fields.box,
             self._editor,
             self._mistake,
             self._typeset,
@@ -64,6 +67,7 @@ class SkeletonPanel(Panel):
         self._editor.rows = min(max(self._editor.value.count("\n") + 1, 2), 12)
         self._typeset.value = "".join(markup.typeset(equation.latex) for equation in self.study.equations)
         mark(self._typeset, "outdated", self.session.draft)
+        self._fields.render()
         self._bindings.render()
         problem = self.session.draft
         try:
