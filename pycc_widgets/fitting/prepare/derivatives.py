@@ -113,6 +113,11 @@ def _solved(
         return None
     if relation in system.dynamics and scalars:
         return None
+    # With one other signal an unknown scalar only scales or shifts the estimate. With more, as in
+    # I = g*m*(V - E), it sets the estimate's shape.
+    others = {name.key for name in names(relation) if name.key in series}
+    if len(others) > 1 and any(name.key not in guesses for name in scalars):
+        return None
     offsets = [term for _, term in summands(relation)]
     known = {**series, **{name.key: guesses.get(name.key, float(name not in offsets)) for name in scalars}}
     reach = (
