@@ -65,7 +65,21 @@ def lynx_and_hare(folder):
     )
 
 
+def samsung_cell(folder):
+    """Errors are over every row, also those that the fit distrusted."""
+    study = pw.Study(data=folder / "battery" / "samsung_multipulse.csv")
+    study.use_template("battery")
+    for branches in (1, 2):
+        if branches == 2:
+            study.skeleton = study.skeleton.replace("- u", "- u - v", 1) + "\ntau2*v' = R2*I - v"
+            study.assume("v(start) = 0", "R2 > 0", "tau2 > 0")
+        trial, seconds = timed(study.fit)
+        run = trial.simulate()
+        millivolts = 1e3 * np.sqrt(np.mean((run.frame["V"] - run.measured["V"]) ** 2))
+        print(f"Samsung cell, RC branches: {branches}, {seconds:.1f} s, {trial.status}: {millivolts:.2f} mV")
+
+
 if __name__ == "__main__":
     warm_up()
-    for case in (silverbox, tanks, emps, torsion_pendulum, lynx_and_hare):
+    for case in (silverbox, tanks, emps, torsion_pendulum, lynx_and_hare, samsung_cell):
         case(Path(sys.argv[1]))

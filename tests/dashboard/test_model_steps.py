@@ -16,6 +16,22 @@ def test_templates_and_roles(duffing):
     assert "v hidden state" in duffing.text and "k scalar" in duffing.text and "F input" in duffing.text
 
 
+def test_a_template_of_a_field_asks_for_its_columns(drive):
+    table = pw.examples.describe("pulsed_cell").frame().rename(columns={"I (A)": "load (A)"})
+    user = drive(pw.Study(data=table))
+    user.click("2 Skeleton")
+    user.set("Template for", "battery")
+    assert "rested cell" in user.text and user.control("Voltage").value == "V (V)"
+    user.click("Use template")
+    assert "holds the current" in user.errors and not user.study.skeleton
+    user.set("Current", "load (A)")
+    user.click("Use template")
+    assert "Driven by I. Predicts V." in user.text and "Use template" not in user.buttons
+    user.set("Template for", "epidemic")
+    user.click("Load its example")
+    assert user.study.truth.name == "school" and not user.errors
+
+
 def test_a_mistake_is_marked_and_blocks_training(duffing):
     before = duffing.study.skeleton
     duffing.write_skeleton("x'' + <img> = F")

@@ -197,7 +197,7 @@ def test_theophylline_matches_the_closed_form(real_data):
 
 
 def test_the_gates_of_an_ion_channel_start_steady(real_data):
-    table = pd.read_csv(real_data / "herg" / "train_sine.csv")[:65_000:20]
+    thinned = pw.read(real_data / "herg" / "train_sine.csv")[:65_000:20]  # for speed alone
     skeleton = (
         "I = p9*a*r*(V + 88.357); a' = p1*exp(p2*V)*(1 - a) - p3*exp(-p4*V)*a;"
         "r' = p7*exp(-p8*V)*(1 - r) - p5*exp(p6*V)*r"
@@ -206,7 +206,7 @@ def test_the_gates_of_an_ion_channel_start_steady(real_data):
         f"p{n} ~ {v}" for n, v in enumerate([2e-4, 0.07, 3e-5, 0.05, 0.09, 0.009, 0.005, 0.03, 0.15], 1)
     )
     sentences = ("a starts steady", "r starts steady", "noise is plain", *guesses)
-    trial = fit(skeleton, table.assign(I=table["I"].where(table["keep"] > 0)), *sentences, starts=1)
+    trial = fit(skeleton, pw.Recording(thinned).mask(keep="keep"), *sentences, starts=1)
     run, p = trial.simulate(), {name: scalar.value for name, scalar in trial.scalars.items()}
     opening, closing = p["p7"] * np.exp(80 * p["p8"]), p["p5"] * np.exp(-80 * p["p6"])
     assert run.frame["r"][0] == approx(opening / (opening + closing), rel=1e-9)

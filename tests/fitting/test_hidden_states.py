@@ -71,3 +71,9 @@ def test_the_rates_of_a_hidden_gate_are_found_across_decades(tmp_path):
     opened = pw.Study.load(trial.study.save(tmp_path / "study.pycc")).current
     assert np.array_equal(opened.curves["a"](places), trial.curves["a"](places))
     assert float(trial.curves["a"].formula.subs("V", 0.5)) == approx(trial.curves["a"](0.5))
+
+
+def test_a_first_order_optimiser_searches_for_its_start_too():
+    study = pw.examples.load("heated_room", noise_db=40)
+    found = {name: scalar.value for name, scalar in study.fit(optimizer="lbfgs").scalars.items()}
+    assert found == approx(study.truth.scalars, rel=0.02)

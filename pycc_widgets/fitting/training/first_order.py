@@ -66,7 +66,9 @@ def fit_first_order(
         parameters, converged = yield from run(problem, parameters)
     if shoots and (problem is None or not budget.spent):
         # No derivative fit has sized a model with hidden states, or what only the starts and the jumps hold.
-        is_searched = bool((setup.hidden and (search.starts or not search.earlier)) or setup.system.events.amounts)
+        is_searched = bool(
+            (setup.hidden and (search.starts or not search.earlier)) or setup.system.events.amounts
+        )
         start = None if is_searched else placed(segmented(setup, setup.runs, USUAL), parameters, search.paths)
         start = start or (yield from best_start(setup, [parameters], setup.runs, budget, search))
         problem, (parameters, converged) = start.problem, (yield from run(start.problem, start.parameters))
