@@ -62,7 +62,7 @@ from .solvers.projection import null_basis
 from .solvers.space import ParameterSpace
 from .training.conservation import enforce_conservation, relax_conservation
 from .training.continuation import usual_cuts
-from .training.disturbed import is_predictable
+from .training.disturbed import is_structure
 from .training.input_choices import CLEARLY_LESS
 from .training.local_time import locally_linearised
 from .training.multistart import tied_minima
@@ -148,7 +148,7 @@ __all__ = [
     "grow",
     "in_parts",
     "input_samples",
-    "is_predictable",
+    "is_structure",
     "levenberg_marquardt",
     "likelihood_of",
     "locally_linearised",

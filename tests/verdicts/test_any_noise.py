@@ -8,7 +8,7 @@ from scipy.linalg import expm, solve_continuous_lyapunov
 
 from benchmarks.noise_calibration import study_of
 from benchmarks.noise_systems import KINDS, TUNING
-from tests.systems import fit
+from tests.systems import fit, noisy, oscillator
 
 
 @pytest.mark.parametrize("kind", KINDS)
@@ -65,3 +65,12 @@ def test_sensor_noise_alone_is_called_so():
     trial = study_of(TUNING[1], "even", 0).fit()
     assert trial.noise_model == ("noise on x is even",)
     assert "sensor noise only" in trial.checks["fit"].reason
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_slightly_wrong_friction_is_not_taken_for_a_random_force(seed):
+    times = np.linspace(0, 25, 600)
+    data = oscillator(times, lambda v: 0.05 * v * np.abs(v), lambda x: 6 * x, np.zeros_like, (0.6, 0))
+    trial = fit("x'' + c*x' + k*x = 0", noisy(data[["t", "x"]], seed, x=0.004))
+    assert "x is disturbed" not in trial.noise_model
+    assert trial.checks["fit"].outcome == "fail"

@@ -18,6 +18,8 @@ from .multiple_shooting import LONGEST_SEGMENT, shooting_problem
 
 # With more equations than this, one size serves the forces on all of them.
 _MOST_SEPARATE_FORCES = 4
+# A term that passes for a random force is about this many times the force's mean over one time scale.
+_CURVE_SIZE = 2.0
 # An input is moved by this share of its range to see how the states respond.
 _NUDGE = 0.01
 # An input steps between levels if no larger share of its changes follows straight on another.
@@ -170,6 +172,25 @@ class Linearised:
         both = np.dstack([effects, np.einsum("kij,kj->ki", rates, effects)])
         is_held = setup.observations.input_records[0].holds[name] == "previous"
         return both @ (_HELD_MOMENTS if is_held else _RAMP_MOMENTS) @ both.transpose(0, 2, 1)
+
+    def with_curves(self, force: Source) -> Iterator[StateSpace]:
+        """The model with a curve of each variable in turn where the force acts, of about the force's size."""
+        model, setup = self.model, self.solution.problem.setup
+        orders, variables = dict(setup.system.states), setup.system.variables
+        runs = zip(self._runs, self.lengths, strict=True)
+        arguments = np.concatenate([np.hstack([path, run.input_values])[:n] for (run, path, *_), n in runs])
+        halfway = (np.eye(len(variables)) + model.transitions) / 2 * model.steps[:, None, None]
+        for name in force.disturbance.names:
+            at = variables.index(name + "'" * (orders[name] - 1))
+            intensity = force.covariances[:, at, at].sum() / model.steps.sum()
+            size = _CURVE_SIZE * np.sqrt(intensity / setup.time_scale)
+            for values in np.nan_to_num(arguments).T:
+                even = (values - values.mean()) / (values.std() or 1.0)
+                odd = values / (np.sqrt(np.mean(values**2)) or 1.0)
+                terms = np.column_stack([even**0, even, even**2, even**3, odd * np.abs(odd), np.sign(odd)])
+                drifts = size * halfway[:, :, at, None] * terms[:, None, :]
+                errors = np.pad(model.errors, ((0, 0), (0, 0), (terms.shape[1], 0)))
+                yield replace(model, drifts=np.dstack([drifts, model.drifts]), errors=errors)
 
     def source(self, disturbance: Disturbance, *, is_sized: bool, is_stated: bool) -> Source:
         return Source(disturbance, self.covariances(disturbance), is_sized, is_stated)

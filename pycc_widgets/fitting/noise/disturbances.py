@@ -110,6 +110,11 @@ def _evaluated(model: StateSpace, sources: tuple[Source, ...], logs: np.ndarray)
     )
 
 
+def marginal_deviance(model: StateSpace, sources: Sequence[Source], sensors: np.ndarray) -> float:
+    """With the `sensors` (channels,) at these variances, and each source at its own size."""
+    return _evaluated(model, tuple(sources), np.append(np.log(sensors), np.zeros(len(sources)))).deviance
+
+
 def _scored(model: StateSpace, start: Components, least: np.ndarray) -> Components:
     """The variances at their maximum likelihood. No sensor's falls below `least` (channels,)."""
     best, used = start, model.weights > 0

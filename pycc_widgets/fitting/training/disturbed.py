@@ -5,6 +5,7 @@ into the integrator, and the parameters are fitted to its one-step predictions. 
 gains and the Jacobian depend on earlier samples alone, the estimating equations are unbiased.
 """
 
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
@@ -16,7 +17,7 @@ from ...simulation.signals import from_samples, with_past
 from ..estimators.multiple_shooting import LONGEST_SEGMENT, shooting_problem
 from ..estimators.state_space import Linearised, NotLinearisable
 from ..noise.autoregression import fit_autoregression, gain
-from ..noise.disturbances import Components, process_covariance, select_disturbances
+from ..noise.disturbances import Components, marginal_deviance, process_covariance, select_disturbances
 from ..noise.kalman import kalman_filter
 from ..noise.model import RESOLUTION, NoiseModel
 from ..noise.outliers import scatter_of
@@ -41,6 +42,8 @@ _WHITE, _NEARLY_WHITE, _CLOSE = 1.15, 1.6, 0.01
 _STEADY = 2.5
 # A true disturbance is taken for a misfit this seldom.
 _PREDICTABLE = 1e-3
+# A curve that replaces a force must gain this much deviance, since several are tried.
+_CLEARLY_LIKELIER = 4.0
 # Past this misfit, the model was linearised too far from the data for its likelihood to mean much.
 _FAR = 0.3
 # The deviance that a linearisation may be off by.
@@ -103,7 +106,40 @@ def _is_exact(solution: Solution) -> bool:
     )
 
 
-def is_predictable(solution: Solution) -> bool:
+def is_structure(solution: Solution) -> bool:
+    """Whether its process noise stands in for something that the skeleton lacks."""
+    return not _is_exact(solution) and (_is_predictable(solution) or _is_a_curve(solution))
+
+
+def _is_a_curve(solution: Solution) -> bool:
+    """Whether a curve of one variable, with no random force, is clearly likelier than the force.
+
+    The force was sized to absorb such a curve, so a test that holds that size has little power.
+    """
+    problem, noise = solution.problem, solution.problem.weighting.noise_model
+    lengths = _excerpt(problem.runs, len(problem.setup.system.variables))
+    linearised = Linearised(solution, _sample_weights(problem.weighting), lengths, _basis(solution))
+    variances = np.array([sensor.scale for sensor in noise.sensors]) ** 2
+    with suppress(NotLinearisable):
+        sources = [linearised.source(one, is_sized=True, is_stated=True) for one in noise.disturbances]
+        for force in (source for source in sources if source.disturbance.kind == "force"):
+            to_beat = marginal_deviance(linearised.model, sources, variances) - _CLEARLY_LIKELIER
+            others = [source for source in sources if source is not force]
+            if any(
+                marginal_deviance(one, others, variances) < to_beat for one in linearised.with_curves(force)
+            ):
+                return True
+    return False
+
+
+def _sample_weights(weighting: Weighting) -> tuple[np.ndarray, ...]:
+    factors = weighting.whitening.factors
+    return tuple(
+        run.sample_weights * (factors[at] if factors else 1) for at, run in enumerate(weighting.runs)
+    )
+
+
+def _is_predictable(solution: Solution) -> bool:
     """Whether the innovations can be predicted from the inputs' past or the predicted states, by an F test.
 
     Those of a random disturbance cannot; those of a missing term or lag can.
@@ -131,7 +167,7 @@ def is_predictable(solution: Solution) -> bool:
         explained, spare = np.sum((regressors @ weights) ** 2), used.sum() - rank
         left = max(innovations[used] @ innovations[used] - explained, 1e-300)
         chances += [fdtrc(rank, spare, explained / rank / (left / spare))] if rank and spare > 0 else []
-    return not _is_exact(solution) and bool(min(chances) * len(setup.channels) < _PREDICTABLE)
+    return bool(min(chances) * len(setup.channels) < _PREDICTABLE)
 
 
 def refitted_disturbed(solution: Solution, budget: Budget) -> Steps[Solution | None]:
@@ -191,10 +227,7 @@ def _alternated(
     solution: Solution, sensors: Weighting, stated: StatedNoise, budget: Budget, to_beat: float
 ) -> Steps[Solution | None]:
     """It gives up early where the linearisation shows that it cannot get below `to_beat`."""
-    setup, described, factors = solution.problem.setup, sensors.noise_model.sensors, sensors.whitening.factors
-    weights = tuple(
-        run.sample_weights * (factors[at] if factors else 1) for at, run in enumerate(sensors.runs)
-    )
+    setup, described, weights = solution.problem.setup, sensors.noise_model.sensors, _sample_weights(sensors)
     sizes = np.array([[sensor.series.scatter, sensor.series.innovation] for sensor in described]).T
     lengths, before = _excerpt(sensors.runs, len(setup.system.variables)), np.inf
     is_whole = sum(lengths) == sum(len(run.rows) for run in sensors.runs)

@@ -21,7 +21,7 @@ from .disturbed import (
     ROUNDS,
     SETTLED,
     disturbed_fit,
-    is_predictable,
+    is_structure,
     marginal_criterion,
     refitted_disturbed,
 )
@@ -120,7 +120,7 @@ def with_best_noise(
         if disturbed := (yield from _best_disturbed(start, rival, budget, search)):
             # Process noise can absorb a wrong skeleton, whose innovations can be predicted.
             is_needed = stated.has_disturbances or _says_little(rival)
-            if (is_needed or not is_predictable(disturbed)) and not _replaces_hidden_state(disturbed, rival):
+            if (is_needed or not is_structure(disturbed)) and not _replaces_hidden_state(disturbed, rival):
                 return disturbed
     if best is not None and (found.is_noise or stated.plain):
         if search is None or best.problem.weighs_samples_like(problem, _ALIKE):

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.special import chdtrc
 
-from ...fitting import RESOLUTION, DisturbanceFound, UnjoinedSegments, is_predictable, noise_notes
+from ...fitting import RESOLUTION, DisturbanceFound, UnjoinedSegments, is_structure, noise_notes
 from ...model.system import System
 from ..assessment import NEVER, Assessment
 from ..reference import Reference, without_priors
@@ -105,7 +105,7 @@ def _verdict(
         return Verdict(
             "fail", reason, "Look for a hidden state, a delay, a drift or a force that was not recorded."
         )
-    if reference.noise.disturbances and is_predictable(solution):
+    if reference.noise.disturbances and is_structure(solution):
         reason = (
             f"{worst.words}. It is structure, and no random disturbance: the states and the past of the "
             "inputs predict it."
