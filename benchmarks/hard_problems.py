@@ -60,10 +60,10 @@ PETAB = {
 }
 
 
-def herg(folder: Path) -> tuple[pd.DataFrame, pd.DataFrame]:
+def herg(folder: Path) -> tuple[pw.Recording, pw.Recording]:
     """The sine-wave protocol, for training, and the action-potential protocol."""
     tables = (pd.read_csv(folder / "herg" / f"{name}.csv") for name in ("train_sine", "test_ap"))
-    training, test = (t.assign(I=t["I"].where(t["keep"] == 1)).drop(columns="keep") for t in tables)
+    training, test = (pw.Recording(table).mask(keep="keep") for table in tables)
     return training, test
 
 
@@ -121,7 +121,7 @@ def negative_log_likelihood(name: str, trial: Trial) -> float:
 def _herg(folder: Path, skeleton: str, *hypotheses: str) -> tuple[pw.Study, Judge]:
     training, test = herg(folder)
     study = pw.Study(skeleton, training)
-    study.assume(*hypotheses)
+    study.assume("a starts steady", "r starts steady", *hypotheses)
     return study, lambda trial: f"{trial.simulate(test).rmse['I']:.4f} nA"
 
 

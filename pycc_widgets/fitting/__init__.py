@@ -5,7 +5,7 @@ from .changes import changes_under
 from .criterion import deviance, parameter_penalty
 from .estimators.pointwise import Points
 from .estimators.state_bounds import NEGLIGIBLE_EXCESS, excesses
-from .initial_state import estimate_start, start_of
+from .initial_state import estimate_start, fitted_run, is_long_enough, start_of
 from .lazy_torch import torch
 from .likelihood import Likelihood, likelihood_of, marginal_deviance
 from .minima import Minimum
@@ -143,11 +143,13 @@ __all__ = [
     "excesses",
     "fit_autoregression",
     "fit_of",
+    "fitted_run",
     "fitted_system",
     "free_directions",
     "grow",
     "in_parts",
     "input_samples",
+    "is_long_enough",
     "is_structure",
     "levenberg_marquardt",
     "likelihood_of",

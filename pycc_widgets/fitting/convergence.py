@@ -5,10 +5,14 @@ from dataclasses import replace
 
 import numpy as np
 
+from ..model.expression import to_text
+from ..simulation.integrator import known_along
 from .estimators.free_run import SENSITIVE, free_run_error, growth, join_gap, output_error
-from .estimators.multiple_shooting import ShootingProblem
+from .estimators.multiple_shooting import GROSS, ShootingProblem
 from .noise.model import INTERPOLATION, RESOLUTION
-from .notes import Note, RanOff, SegmentForecasts, UnjoinedSegments, WorseThanConstant
+from .notes import Note, OutsideDomain, RanOff, SegmentForecasts, UnjoinedSegments, WorseThanConstant
+from .prepare.domain import radicands, values_of
+from .prepare.scaling import written_out
 from .runtime import Budget, run_to_end
 from .solvers.levenberg_marquardt import levenberg_marquardt
 from .solvers.problem import Solution, solution_at
@@ -40,6 +44,8 @@ def diagnosed(solution: Solution, budget: Budget) -> tuple[Note, ...]:
             return (WorseThanConstant(error),)
         if isinstance(problem, ShootingProblem) and not problem.whitening.gains:
             found += _of_segments(solution, error)
+    if solution.misfit > GROSS:
+        found += _outside_domain(solution)
     return (*found, *(_ran_off(solution, budget.aside()) if solution.converged else ()))
 
 
@@ -54,6 +60,20 @@ def _of_segments(solution: Solution, error: float) -> Iterator[Note]:
         yield SegmentForecasts(float(sum(np.ptp(run.times) for run in runs) / segments), is_sensitive)
     else:
         yield UnjoinedSegments(gap, free)
+
+
+def _outside_domain(solution: Solution) -> Iterator[OutsideDomain]:
+    """A root of a negative number is taken as zero and has no slope, so an optimiser comes to rest there."""
+    setup, parameters = solution.problem.setup, solution.parameters
+    nodes = (*setup.system.dynamics, *(node for _, node in setup.system.outputs))
+    roots = radicands([written_out(node, setup.assumed.curves) for node in nodes])
+    for run, path in solution.problem.trajectories(parameters) if roots else ():
+        weights = parameters.for_recording(run.recording)
+        known = known_along(parameters.model, weights, run.experiment, path)
+        known |= dict(zip(parameters.model.scalars, weights, strict=False))
+        bases = {root: values_of(base, known) for root, base in roots.items()}
+        roots = {root: roots[root] for root, base in bases.items() if base is not None and (base < 0).all()}
+    return (OutsideDomain(to_text(root)) for root in roots)
 
 
 def _ran_off(solution: Solution, budget: Budget) -> Iterator[RanOff]:

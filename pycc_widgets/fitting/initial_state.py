@@ -1,4 +1,4 @@
-"""The state at the start of a recording: as stated, or else estimated from its first rows."""
+"""The state at the start of a recording: as stated, as fitted, or else estimated from its first rows."""
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
@@ -10,15 +10,26 @@ from ..data import Recording
 from ..errors import DataError, FitError
 from ..simulation.integrator import Accuracy
 from ..simulation.solving import free_run
+from .estimators.free_run import SENSITIVE, growth
 from .estimators.state_bounds import ranges
 from .one_step import is_disturbed, one_step_ahead
 from .prepare.derivatives import estimate
 from .prepare.observations import Run
 from .prepare.starts import from_start, with_schedule
-from .result import Fit
+from .result import Fit, RunResult
 
-# Only a direction that the rows say nothing about follows the first guess.
+# Only a direction that the rows say nothing about follows the first guess of a measured variable.
 _TRUST_IN_GUESS = 1e-3
+# Unmeasured variables are first guessed at so many places along the training path.
+_GUESSES = 12
+# A start is determined once its error adds less than this share of the noise's variance to the later rows.
+_DETERMINED = 0.1
+# No more rows are looked at to tell, so that a long record is simulated only once.
+_MOST_ROWS = 4096
+# The step of a finite difference, as a share of a variable's size.
+_NUDGE = 1e-5
+# The miss, in units of the noise, of a row that a run did not reach.
+_LOST = 1e8
 # The window is run a hundred times over, so a model that crawls must not get a whole simulation's steps.
 _SPARE_STEPS = 50_000
 # Other data refute a stated start if they miss its course by this many times both the training noise and
@@ -48,18 +59,26 @@ def start_of(
     channels: tuple[str, ...],
     trained: int | None,
     given: Mapping[str, float],
+    near: np.ndarray | None = None,
+    fitted: RunResult | None = None,
 ) -> Start:
     """`window` opens `whole`, and `trained` is the recording's place among those fitted, if it has one.
 
     The stated starts hold as they did in the fit. In other data they hold unless they are out of reach or
     the window refutes them, and then a remark says so. Values that are `given` take the place of any others.
+    The rest are those of the `fitted` run, if it begins at the same row, or else estimated. The
+    estimate may set out from a state that is `near`.
     """
     system, assumed, whole = fit.setup.system, fit.setup.assumed, with_schedule(whole, given=tuple(given))
 
+    def likeliest(opening: Run, stated: Mapping[str, float]) -> np.ndarray:
+        if fitted is not None and fitted.rows[0] == opening.rows[0]:
+            stated = {**dict(zip(system.variables, fitted.path[0], strict=False)), **stated}
+        return estimate_start(fit, weights, opening, channels, stated, near)
+
     def estimated(*reasons: str) -> Start:
         remarks = tuple(f"The start was estimated from the first rows: {reason}" for reason in reasons)
-        state = estimate_start(fit, weights, window, channels, given)
-        return filtered(Start(whole, state, remarks), window, given)
+        return filtered(Start(whole, likeliest(window, given), remarks), window, given)
 
     def filtered(start: Start, opening: Run, stated: Collection[str]) -> Start:
         """A disturbed path soon leaves its free run, so the filter weighs the window's later rows down."""
@@ -103,7 +122,7 @@ def start_of(
         return estimated(str(error))
     opening = longer.take(np.arange(len(window.rows) + len(longer.rows) - len(whole.rows)))
     opening.sample_weights[-len(window.rows) :] = window.sample_weights
-    state = estimate_start(fit, weights, opening, channels, {**assumed.starts, **given})
+    state = likeliest(opening, {**assumed.starts, **given})
     if trained is None and not given and window.sample_weights.any():
         miss = _typical(_misses(fit, weights, opening, channels, state))
         if (miss > _REFUTING).any():
@@ -114,17 +133,77 @@ def start_of(
     return filtered(Start(longer, state), opening, {*assumed.start_times, *given})
 
 
+def fitted_run(fit: Fit, trained: int | None) -> RunResult | None:
+    """A training recording's first run, if its start was fitted as that of an undisturbed trajectory."""
+    if trained is None or fit.method != "trajectory" or is_disturbed(fit.solution):
+        return None
+    run, count = next(run for run in fit.by_run if run.recording == trained), len(fit.setup.system.variables)
+    return run if np.isfinite(run.path[0, :count]).all() else None
+
+
+def is_long_enough(
+    fit: Fit, weights: np.ndarray, run: Run, channels: tuple[str, ...], start: np.ndarray, window: int
+) -> bool:
+    """Whether the first `window` rows say enough of the unmeasured variables to predict the later ones.
+
+    The start's covariance comes from those rows and from the sizes in training, and its sensitivities
+    carry it on. More rows would not help a model that is disturbed or chaotic, or whose fit was no free run.
+    """
+    system, schedule = fit.setup.system, run.experiment.schedule
+    run, held = run.take(np.arange(min(len(run.rows), _MOST_ROWS))), set(schedule.given)
+    held |= set(() if schedule.start is None else system.events.computed)
+    stated = fit.setup.assumed.starts
+    is_free = [
+        key not in held and stated.get(key) != x for key, x in zip(system.variables, start, strict=True)
+    ]
+    if not (is_free & _is_unmeasured(fit, run, channels)).any() or 2 * window >= len(run.rows):
+        return True
+    if fit.parameters.model.is_large or fit.diagnosis or is_disturbed(fit.solution):
+        return True
+    misses, nudges = _misses(fit, weights, run, channels, start), _NUDGE * np.diag(_sizes(fit))[is_free]
+    slopes = np.array([_misses(fit, weights, run, channels, start + one) - misses for one in nudges]) / _NUDGE
+    early, later = np.split(slopes, [np.count_nonzero(run.sample_weights[:window])], axis=1)
+    root = np.asarray(np.linalg.qr(np.vstack([early.T, np.eye(len(nudges))]), "r"))
+    is_lost = np.abs(misses).max(initial=0) >= _LOST
+    if not is_lost and np.sum(np.linalg.solve(root.T, later) ** 2) <= _DETERMINED * later.shape[1]:
+        return True
+    return fit.method == "trajectory" and fit.solution is not None and growth(fit.solution) > SENSITIVE
+
+
+def _is_unmeasured(fit: Fit, run: Run, channels: tuple[str, ...]) -> np.ndarray:
+    """For each variable, whether the run has no sample of its state."""
+    seen = {key.rstrip("'") for key, own in zip(channels, run.sample_weights.T, strict=True) if own.any()}
+    return np.array([key.rstrip("'") not in seen for key in fit.setup.system.variables])
+
+
+def _trained_states(fit: Fit) -> np.ndarray:
+    """(rows, variables) along all the fitted paths."""
+    return np.nan_to_num(np.concatenate([path[:, : len(fit.setup.system.variables)] for path in fit.paths]))
+
+
+def _sizes(fit: Fit) -> np.ndarray:
+    """The largest magnitude of each variable in training."""
+    return np.maximum(np.abs(_trained_states(fit)).max(axis=0), 1e-3 * fit.setup.state_spreads)
+
+
 def _typical(misses: np.ndarray) -> np.ndarray:
     """The root mean square, which shows a miss that soon fades, and the median, which no glitch moves."""
     return np.array([np.sqrt(np.mean(misses**2)), np.median(np.abs(misses))])
 
 
 def estimate_start(
-    fit: Fit, weights: np.ndarray, window: Run, channels: tuple[str, ...], stated: Mapping[str, float]
+    fit: Fit,
+    weights: np.ndarray,
+    window: Run,
+    channels: tuple[str, ...],
+    stated: Mapping[str, float],
+    near: np.ndarray | None = None,
 ) -> np.ndarray:
     """The variables at the window's first row that best explain its samples, but for those `stated`.
 
-    One whose start is computed there gets only a guess, which the integrator replaces.
+    One whose start is computed there gets only a guess, which the integrator replaces. An unmeasured one is
+    taken to lie within about its size in training of the place on the training paths that suits the samples.
+    The search sets out from there, or from the state `near` if that suits them better.
     """
     setup, model = fit.setup, fit.parameters.model
     system, spreads = model.system, setup.state_spreads
@@ -152,6 +231,17 @@ def estimate_start(
     guess = np.where(free, np.clip(guess, low, high), guess)
     if model.is_large or not free.any():
         return guess
+    is_hidden, shift = free & _is_unmeasured(fit, window, channels), np.ones(free.sum())
+    trust = np.where(is_hidden, spreads / _sizes(fit), _TRUST_IN_GUESS)[free]
+    if is_hidden.any():
+        states = _trained_states(fit)
+        states = states[np.linspace(0, len(states) - 1, _GUESSES).astype(int)]
+        places = [
+            np.where(own, np.clip(state, low, high), guess) for state in states for own in (is_hidden, free)
+        ]
+        guess = min(
+            [guess, *places], key=lambda one: np.sum(_misses(fit, weights, window, channels, one) ** 2)
+        )
 
     def start_at(shift: np.ndarray) -> np.ndarray:
         start = guess.copy()
@@ -160,11 +250,14 @@ def estimate_start(
 
     def residuals(shift: np.ndarray) -> np.ndarray:
         misses = _misses(fit, weights, window, channels, start_at(shift))
-        return np.append(misses, _TRUST_IN_GUESS * (shift - 1))
+        return np.append(misses, trust * (shift - 1))
 
+    if near is not None:
+        other = 1 + ((np.clip(near, low, high) - guess) / spreads)[free]
+        shift = min(shift, other, key=lambda one: np.sum(residuals(one) ** 2))
     found = least_squares(
         residuals,
-        np.ones(free.sum()),
+        shift,
         bounds=tuple(1 + (np.array([low, high]) - guess)[:, free] / spreads[free]),
         diff_step=1e-5,
         ftol=1e-6,
@@ -185,4 +278,4 @@ def _misses(
     run = free_run(model, weights, window.experiment, start, accuracy, spare_steps=_SPARE_STEPS)
     values = run.values[:, [model.system.signals.index(key) for key in channels]]
     misses = ((values - window.measured) * window.sample_weights / noise)[window.sample_weights > 0]
-    return np.nan_to_num(misses, nan=1e8).clip(-1e8, 1e8)
+    return np.nan_to_num(misses, nan=_LOST).clip(-_LOST, _LOST)

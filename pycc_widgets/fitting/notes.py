@@ -104,6 +104,19 @@ class RanOff(FalseMinimum):
 
 
 @dataclass(frozen=True)
+class OutsideDomain(FalseMinimum):
+    """The `root` is that of a negative number all along the fitted path, and so counts as zero."""
+
+    root: str
+
+    def __str__(self) -> str:
+        return (
+            f"The fit did not converge: it misses the data, and {self.root} has no real value anywhere "
+            "along its path. Check the signs under that root, and the bounds on its constants."
+        )
+
+
+@dataclass(frozen=True)
 class SegmentForecasts(Note):
     """The path starts afresh after this `duration`, on average."""
 

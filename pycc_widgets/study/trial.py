@@ -212,7 +212,7 @@ class Trial:
 
     @cached_property
     def typed_notes(self) -> tuple[Note, ...]:
-        """The notes as values, for code that acts on them."""
+        """The notes as values, for code that acts on them. Warnings come first."""
         bounded = (AtBound(scalar.name) for scalar in self.scalars.values() if scalar.at_bound)
         paths = (
             KnownAlongPath(name, tuple(curve.arguments))
@@ -229,7 +229,7 @@ class Trial:
             for name, curve in self.curves.items()
             for note in OutsideTable.of(curve.record, self.fit.arguments[name])
         )
-        return (
+        notes = (
             *self.fit.notes(),
             *beyond,
             *self._of_roles(),
@@ -238,6 +238,7 @@ class Trial:
             *bounded,
             *paths,
         )
+        return tuple(sorted(notes, key=lambda note: not note.is_warning))
 
     def _of_roles(self) -> Iterator[Note]:
         for other in other_readings(parse_skeleton(self.skeleton), self.data, self.request.stated):

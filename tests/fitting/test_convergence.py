@@ -8,7 +8,13 @@ from pytest import approx
 
 import pycc_widgets as pw
 from pycc_widgets.fitting import Budget, fit_of, levenberg_marquardt, run_to_end
-from pycc_widgets.fitting.notes import RanOff, SegmentForecasts, UnjoinedSegments, WorseThanConstant
+from pycc_widgets.fitting.notes import (
+    OutsideDomain,
+    RanOff,
+    SegmentForecasts,
+    UnjoinedSegments,
+    WorseThanConstant,
+)
 from pycc_widgets.fitting.training.continuation import SHORT, placed, segmented
 from tests.systems import DUFFING, duffing, fit, noisy, oscillator, solve
 
@@ -35,6 +41,18 @@ def test_a_fit_that_is_worse_than_a_constant_has_not_converged(tmp_path):
 def test_a_true_model_of_pure_noise_has_converged():
     data = noisy(pd.DataFrame({"t": T, "x": 3.0}), x=0.1)
     assert fit("x' = -k*(x - 3)", data, "x(0) = 3", "k > 0").status == "converged"
+
+
+def test_a_fit_that_rests_outside_the_domain_of_a_root_has_not_converged():
+    data = noisy(pd.DataFrame({"t": T, "x": 9 - (2.8 - 0.2 * T) ** 2}), x=0.03)
+    trial = fit("x' = a*sqrt(b - x)", data, "b < 0")
+    assert trial.status == "not converged"
+    assert trial.typed_notes[0] == OutsideDomain("sqrt(b - x)")
+
+
+def test_a_poor_fit_of_a_tank_that_is_mostly_empty_has_converged():
+    data = noisy(pd.DataFrame({"t": T, "h": np.maximum(2 - T, 0) ** 2}), h=0.1)
+    assert fit("h' = -a*sqrt(h)", data).status == "converged"
 
 
 def test_unknowns_that_run_off_together_are_named():

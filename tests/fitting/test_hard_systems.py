@@ -17,7 +17,7 @@ def test_chaos_is_fitted_and_scored_on_short_horizons():
     trial = study.fit()
     assert values(trial) == approx(study.truth.scalars, rel=0.002)
     assert trial.scores["training"] < 0.15
-    run = trial.simulate(study.data[0])
+    run = trial.simulate(study.data[0], window=50)
     assert "chaotic" in run.message
     assert 0.5 < run.horizon < 3
     assert run.horizon_rmse["x"] < 0.2 * run.rmse["x"]

@@ -18,11 +18,14 @@ from ...fitting import (
     Change,
     Fit,
     Run,
+    RunResult,
     Treatment,
     changes_under,
     clock,
     estimate_start,
+    fitted_run,
     input_samples,
+    is_long_enough,
     measurements,
     outliers_of,
     start_of,
@@ -41,11 +44,16 @@ _MOST_FORECASTS = 12
 _CONTEXT = 100
 # Growth by this factor turns a start that is off by the noise into another motion.
 _SENSITIVE = 20
+# A free run has left a fitted path once it is this share of a state's spread away.
+_APART = 0.01
 
 
 @dataclass(frozen=True)
 class _Replay:
-    """`outliers` (rows, channels) is None until a simulation has shown them."""
+    """`outliers` (rows, channels) is None until a simulation has shown them.
+
+    `near` is the start that a shorter window gave.
+    """
 
     fit: Fit
     weights: np.ndarray
@@ -54,6 +62,7 @@ class _Replay:
     window: int
     solver: str
     outliers: np.ndarray | None = None
+    near: np.ndarray | None = None
 
     def opening(self, first: int) -> Run:
         rows = self.run.rows[first : first + self.window + _CONTEXT]
@@ -121,6 +130,9 @@ def replay(
         recording = with_derivatives(system, fit.setup.assumed, recording)
     if (trained := trained_on(fit, recording)) is not None:
         recording = _as_fitted(recording, fit, trained)
+    is_own = trained is not None and window is None
+    fitted = fitted_run(fit, trained) if is_own and system.states else None
+    may_widen = window is None and fitted is None and bool(system.states)
     window = (window or min(_WINDOW, max(len(recording) // 5, 2))) if system.states else 0
     channels = tuple(key for key in system.signals if recording.column(key) is not None)
     times, rows = clock(system, recording), np.arange(len(recording))
@@ -139,9 +151,14 @@ def replay(
 
     def started(replaying: _Replay, used: Recording) -> tuple[_Replay, Simulation]:
         run = replaying.run
-        start = start_of(
-            fit, weights, used, run, replaying.opening(0) if system.states else run, channels, trained, given
-        )
+        opening = replaying.opening(0) if system.states else run
+        start = start_of(fit, weights, used, run, opening, channels, trained, given, replaying.near, fitted)
+        lead = len(start.run.rows) - len(rows)
+        wider = min(2 * replaying.window, len(rows) // 2) if may_widen else 0
+        if wider > replaying.window and not is_long_enough(
+            fit, weights, start.run, channels, start.state, lead + replaying.window
+        ):
+            return started(replace(replaying, window=wider, near=start.state), used)
         result = simulate(fit, weights, start.run.experiment, times, start.state, solver)
         result = _restarted(replaying, result, used) if system.states else result
         assert result.source is not None
@@ -183,12 +200,18 @@ def replay(
     if seen.treatment.skipped:
         remarks.append("Before the first row the delayed input is unknown, and was taken as level.")
     measured = pd.DataFrame({"t": times, **dict(zip(channels, run.measured.T, strict=True))})
-    result = replace(result, measured=measured, window=window, remarks=tuple(remarks))
+    if replaying.window > window:
+        window = replaying.window
+        remarks.append(f"The hidden start needed the first {window:,} rows, so the later ones are scored.")
+    start_rows = max(window, _rows_along(fitted, result, fit) if fitted else 0)
+    result = replace(result, measured=measured, window=window, start_rows=start_rows, remarks=tuple(remarks))
     if result.status != "ok":
         return result
     later = result.trusted[list(channels)].iloc[window:].dropna(axis=1, how="all")
     rmse = ((result.frame[later.columns].iloc[window:] - later) ** 2).mean() ** 0.5
-    spread = later.std(ddof=0).where(lambda deviation: deviation > 0, later.abs().max()).replace(0, 1.0)
+    # As for the misfit. What follows a brief transient may be noise alone, which no model can follow.
+    shown = result.trusted[later.columns] if is_own else later
+    spread = shown.std(ddof=0).where(lambda deviation: deviation > 0, shown.abs().max()).replace(0, 1.0)
     result = replace(result, rmse=_by_name(rmse), nrmse=_by_name(rmse / spread))
     is_poor = max(result.nrmse.values(), default=0) > max(0.2, 2 * fit.misfit)
     return (
@@ -196,6 +219,15 @@ def replay(
         if is_poor and system.states and not fit.parameters.model.is_large
         else result
     )
+
+
+def _rows_along(fitted: RunResult, result: Simulation, fit: Fit) -> int:
+    """For how many rows the free run follows the fitted path. All of them had a say in its start."""
+    variables, is_row = list(fit.setup.system.variables), fitted.rows >= 0
+    free = result.frame.reindex(fitted.rows[is_row])[variables].to_numpy(float)
+    path = fitted.path[is_row, : len(variables)]
+    is_near = np.abs(free - path) <= _APART * np.maximum(np.nanstd(path, axis=0), fit.setup.state_spreads)
+    return int(np.argmin(np.append(is_near.all(axis=1), False)))
 
 
 def _without(result: Simulation, outliers: np.ndarray) -> Simulation:

@@ -41,7 +41,8 @@ class Simulation:
     `frame` has `t`, every signal and the inputs, a row for each time reached.
 
     On a recording, `measured` has its samples under the same names, `rmse` scores the rows after the start's
-    window, and `nrmse` is that as a share of their standard deviation. An unfinished run has no score.
+    window, and `nrmse` is that as a share of their standard deviation, or a training run's whole one.
+    An unfinished run has no score. The start rests on `start_rows`, which exceed the window if it was fitted.
     Outliers count in neither the start nor the scores, and `trusted` is `measured` without them.
     `recording` is the one that was used, with its angles unwrapped, and `changes` lists what was done to it.
     `outside` is the share of the time that each curve spent beyond its domain. For a chaotic system,
@@ -59,6 +60,7 @@ class Simulation:
     horizon_rmse: Mapping[str, float] = field(default_factory=dict)
     source: Source | None = None
     window: int = 0
+    start_rows: int = 0
     recording: Recording | None = None
     changes: tuple[Change, ...] = ()
 
@@ -121,7 +123,7 @@ class Simulation:
     def course(self) -> Course:
         assert self.source is not None
         source, signals = self.source, list(self.source.fit.setup.system.signals)
-        opening = (self.frame if self.measured is None else self.trusted).iloc[: self.window]
+        opening = (self.frame if self.measured is None else self.trusted).iloc[: self.start_rows]
         values, seen = (table.reindex(columns=signals).to_numpy(float) for table in (self.frame, opening))
         tables = (
             np.vstack([source.lead, values]),

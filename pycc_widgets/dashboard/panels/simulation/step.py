@@ -43,7 +43,7 @@ class SimulationPanel(Panel):
         about = "Trials to draw beside the current one; hold Ctrl or ⌘ to choose several"
         self._others = self.make(w.SelectMultiple, "others", description="Compare with", tooltip=about)
         self._window = self.field(
-            "Start from the first", "Rows that may be used to estimate the start", "≤ 50 rows"
+            "Start from the first", "Rows that may be used to estimate the start", "auto"
         )
         self._solver = self.dropdown(
             "Solver", "auto handles stiffness itself; the others are SciPy's", SOLVERS
