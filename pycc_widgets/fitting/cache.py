@@ -212,6 +212,11 @@ class _Reopened(Fit):
         results = vars(self).get("_results")
         return iter(results.notes) if results else super().notes()
 
+    @property
+    def is_disturbed(self) -> bool:
+        results = vars(self).get("_results")
+        return bool(results.disturbances) if results else super().is_disturbed
+
 
 @cache
 def _version() -> str:

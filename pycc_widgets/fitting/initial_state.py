@@ -82,7 +82,7 @@ def start_of(
 
     def filtered(start: Start, opening: Run, stated: Collection[str]) -> Start:
         """A disturbed path soon leaves its free run, so the filter weighs the window's later rows down."""
-        if fit.solution is None or not is_disturbed(fit.solution):
+        if not fit.is_disturbed or fit.solution is None or not is_disturbed(fit.solution):
             return start
         is_free = np.array([key not in stated for key in system.variables])
         found = one_step_ahead(fit.solution, weights, opening, channels, start.state, is_free)
@@ -135,7 +135,7 @@ def start_of(
 
 def fitted_run(fit: Fit, trained: int | None) -> RunResult | None:
     """A training recording's first run, if its start was fitted as that of an undisturbed trajectory."""
-    if trained is None or fit.method != "trajectory" or is_disturbed(fit.solution):
+    if trained is None or fit.method != "trajectory" or fit.is_disturbed:
         return None
     run, count = next(run for run in fit.by_run if run.recording == trained), len(fit.setup.system.variables)
     return run if np.isfinite(run.path[0, :count]).all() else None
@@ -158,7 +158,7 @@ def is_long_enough(
     ]
     if not (is_free & _is_unmeasured(fit, run, channels)).any() or 2 * window >= len(run.rows):
         return True
-    if fit.parameters.model.is_large or fit.diagnosis or is_disturbed(fit.solution):
+    if fit.parameters.model.is_large or fit.diagnosis or fit.is_disturbed:
         return True
     misses, nudges = _misses(fit, weights, run, channels, start), _NUDGE * np.diag(_sizes(fit))[is_free]
     slopes = np.array([_misses(fit, weights, run, channels, start + one) - misses for one in nudges]) / _NUDGE

@@ -96,6 +96,11 @@ class Fit:
         """The one that it was fitted under. None if it takes more work, as for a reopened or indirect fit."""
         return self.solution.problem.noise_model if self.solution and self.is_direct else None
 
+    @property
+    def is_disturbed(self) -> bool:
+        """Whether it was fitted under process noise."""
+        return bool(self.fresh_noise_model and self.fresh_noise_model.disturbances)
+
     @cached_property
     def changes(self) -> tuple[Change, ...]:
         return tuple(changes_of(self.setup, self.by_run))
