@@ -10,7 +10,6 @@ from ..data import Recording
 from ..errors import DataError, FitError
 from ..simulation.integrator import Accuracy
 from ..simulation.solving import free_run
-from .estimators.free_run import SENSITIVE, growth
 from .estimators.state_bounds import ranges
 from .one_step import is_disturbed, one_step_ahead
 from .prepare.derivatives import estimate
@@ -147,7 +146,7 @@ def is_long_enough(
     """Whether the first `window` rows say enough of the unmeasured variables to predict the later ones.
 
     The start's covariance comes from those rows and from the sizes in training, and its sensitivities
-    carry it on. More rows would not help a model that is disturbed or chaotic, or whose fit was no free run.
+    carry it on. More rows would not help a model that is disturbed, or whose own fit was no free run.
     """
     system, schedule = fit.setup.system, run.experiment.schedule
     run, held = run.take(np.arange(min(len(run.rows), _MOST_ROWS))), set(schedule.given)
@@ -165,9 +164,7 @@ def is_long_enough(
     early, later = np.split(slopes, [np.count_nonzero(run.sample_weights[:window])], axis=1)
     root = np.asarray(np.linalg.qr(np.vstack([early.T, np.eye(len(nudges))]), "r"))
     is_lost = np.abs(misses).max(initial=0) >= _LOST
-    if not is_lost and np.sum(np.linalg.solve(root.T, later) ** 2) <= _DETERMINED * later.shape[1]:
-        return True
-    return fit.method == "trajectory" and fit.solution is not None and growth(fit.solution) > SENSITIVE
+    return not is_lost and np.sum(np.linalg.solve(root.T, later) ** 2) <= _DETERMINED * later.shape[1]
 
 
 def _is_unmeasured(fit: Fit, run: Run, channels: tuple[str, ...]) -> np.ndarray:

@@ -44,6 +44,8 @@ _MOST_FORECASTS = 12
 _CONTEXT = 100
 # Growth by this factor turns a start that is off by the noise into another motion.
 _SENSITIVE = 20
+# A start that misses a wider window by more than this times the narrower one's miss has lost the motion.
+_LOST = 2.0
 # A free run has left a fitted path once it is this share of a state's spread away.
 _APART = 0.01
 
@@ -147,18 +149,17 @@ def replay(
         run = Run(
             0, rows, drive.experiment(system, times, rows), *measurements(used, channels), drive.samples
         )
-        return started(_Replay(fit, weights, run, channels, window, solver), used)
+        found = started(_Replay(fit, weights, run, channels, window, solver), used)
+        while may_widen and (wider := _wider(*found)):
+            if not _follows(rival := started(wider, used), found):
+                break
+            found = rival
+        return found
 
     def started(replaying: _Replay, used: Recording) -> tuple[_Replay, Simulation]:
         run = replaying.run
         opening = replaying.opening(0) if system.states else run
         start = start_of(fit, weights, used, run, opening, channels, trained, given, replaying.near, fitted)
-        lead = len(start.run.rows) - len(rows)
-        wider = min(2 * replaying.window, len(rows) // 2) if may_widen else 0
-        if wider > replaying.window and not is_long_enough(
-            fit, weights, start.run, channels, start.state, lead + replaying.window
-        ):
-            return started(replace(replaying, window=wider, near=start.state), used)
         result = simulate(fit, weights, start.run.experiment, times, start.state, solver)
         result = _restarted(replaying, result, used) if system.states else result
         assert result.source is not None
@@ -200,7 +201,7 @@ def replay(
     if seen.treatment.skipped:
         remarks.append("Before the first row the delayed input is unknown, and was taken as level.")
     measured = pd.DataFrame({"t": times, **dict(zip(channels, run.measured.T, strict=True))})
-    if replaying.window > window:
+    if replaying.window > (usual := window):
         window = replaying.window
         remarks.append(f"The hidden start needed the first {window:,} rows, so the later ones are scored.")
     start_rows = max(window, _rows_along(fitted, result, fit) if fitted else 0)
@@ -209,16 +210,42 @@ def replay(
         return result
     later = result.trusted[list(channels)].iloc[window:].dropna(axis=1, how="all")
     rmse = ((result.frame[later.columns].iloc[window:] - later) ** 2).mean() ** 0.5
-    # As for the misfit. What follows a brief transient may be noise alone, which no model can follow.
-    shown = result.trusted[later.columns] if is_own else later
+    # What follows a transient may be noise alone, which no model can follow.
+    shown = result.trusted[later.columns].iloc[0 if is_own else usual :]
     spread = shown.std(ddof=0).where(lambda deviation: deviation > 0, shown.abs().max()).replace(0, 1.0)
     result = replace(result, rmse=_by_name(rmse), nrmse=_by_name(rmse / spread))
     is_poor = max(result.nrmse.values(), default=0) > max(0.2, 2 * fit.misfit)
     return (
-        _with_forecasts(replaying, result)
+        _with_forecasts(replace(replaying, window=usual), result)
         if is_poor and system.states and not fit.parameters.model.is_large
         else result
     )
+
+
+def _wider(replaying: _Replay, result: Simulation) -> _Replay | None:
+    """With twice the window, up to half the rows, unless this one determines the start."""
+    assert result.source is not None and result.source.run is not None
+    run, rows, fit = result.source.run, len(replaying.run.rows), replaying.fit
+    starts = result.course.values[:1, : len(fit.setup.system.variables)]
+    window, lead = min(2 * replaying.window, rows // 2), len(run.rows) - rows
+    if window <= replaying.window or not starts.size or not np.isfinite(starts).all():
+        return None
+    if is_long_enough(fit, replaying.weights, run, replaying.channels, starts[0], lead + replaying.window):
+        return None
+    return replace(replaying, window=window, near=starts[0])
+
+
+def _follows(wide: tuple[_Replay, Simulation], narrow: tuple[_Replay, Simulation]) -> bool:
+    """Whether a run follows its wider window about as closely. Chaos or a wrong model soon ends that."""
+
+    def misses(replaying: _Replay, result: Simulation) -> np.ndarray:
+        opening = replaying.opening(0)
+        errors = result.frame.reindex(opening.rows)[list(replaying.channels)].to_numpy() - opening.measured
+        is_seen = opening.sample_weights > 0
+        return np.sqrt(np.sum(errors**2, axis=0, where=is_seen) / np.maximum(is_seen.sum(axis=0), 1))
+
+    noise = [wide[0].fit.noise.get(key, np.inf) for key in wide[0].channels]
+    return bool((misses(*wide) <= _LOST * np.fmax(misses(*narrow), noise)).all())
 
 
 def _rows_along(fitted: RunResult, result: Simulation, fit: Fit) -> int:

@@ -41,7 +41,8 @@ class Simulation:
     `frame` has `t`, every signal and the inputs, a row for each time reached.
 
     On a recording, `measured` has its samples under the same names, `rmse` scores the rows after the start's
-    window, and `nrmse` is that as a share of their standard deviation, or a training run's whole one.
+    window, and `nrmse` is that as a share of the standard deviation after the window as it was before
+    any widening, or of a whole training run.
     An unfinished run has no score. The start rests on `start_rows`, which exceed the window if it was fitted.
     Outliers count in neither the start nor the scores, and `trusted` is `measured` without them.
     `recording` is the one that was used, with its angles unwrapped, and `changes` lists what was done to it.
