@@ -23,7 +23,7 @@ def error(system, trial):
 
 
 def path_error(system, trial):
-    """The same for the fitted path, whose start comes from all rows rather than from the first 50."""
+    """The same for the fitted path."""
     clean, path = system.clean(), trial.states[0]
     if trial.status != "converged":
         return np.inf

@@ -135,7 +135,7 @@ def replay(
     is_own = trained is not None and window is None
     fitted = fitted_run(fit, trained) if is_own and system.states else None
     may_widen = window is None and fitted is None and bool(system.states)
-    window = (window or min(_WINDOW, max(len(recording) // 5, 2))) if system.states else 0
+    usual = (window or min(_WINDOW, max(len(recording) // 5, 2))) if system.states else 0
     channels = tuple(key for key in system.signals if recording.column(key) is not None)
     times, rows = clock(system, recording), np.arange(len(recording))
     weights = (
@@ -149,7 +149,7 @@ def replay(
         run = Run(
             0, rows, drive.experiment(system, times, rows), *measurements(used, channels), drive.samples
         )
-        found = started(_Replay(fit, weights, run, channels, window, solver), used)
+        found = started(_Replay(fit, weights, run, channels, usual, solver), used)
         while may_widen and (wider := _wider(*found)):
             if not _follows(rival := started(wider, used), found):
                 break
@@ -176,9 +176,7 @@ def replay(
         predicted, before = result.frame.reindex(rows)[list(channels)].to_numpy(float), replaying
         outliers = outliers_of(fit, replaying.run, channels, predicted, trained)
         replaying = replace(replaying, outliers=outliers)
-        if not window or np.array_equal(
-            before.opening(0).sample_weights, replaying.opening(0).sample_weights
-        ):
+        if not usual or np.array_equal(before.opening(0).sample_weights, replaying.opening(0).sample_weights):
             break
         replaying, result = started(replaying, result.recording or recording)
     left_out = [
@@ -201,8 +199,7 @@ def replay(
     if seen.treatment.skipped:
         remarks.append("Before the first row the delayed input is unknown, and was taken as level.")
     measured = pd.DataFrame({"t": times, **dict(zip(channels, run.measured.T, strict=True))})
-    if replaying.window > (usual := window):
-        window = replaying.window
+    if (window := replaying.window) > usual:
         remarks.append(f"The hidden start needed the first {window:,} rows, so the later ones are scored.")
     start_rows = max(window, _rows_along(fitted, result, fit) if fitted else 0)
     result = replace(result, measured=measured, window=window, start_rows=start_rows, remarks=tuple(remarks))
