@@ -516,6 +516,7 @@ class DisturbanceFound(NoiseNote):
     order: int = 0
     unit: str = ""
     time_unit: str = ""
+    power: int = 0
 
     def __str__(self) -> str:
         name = self.names[0]
@@ -527,9 +528,14 @@ class DisturbanceFound(NoiseNote):
         unit = self.unit + per_time if self.unit and (self.time_unit or self.order == 1) else ""
         moved, span = name + "'" * (self.order - 1), f"1 {self.time_unit}" if self.time_unit else "unit time"
         where = f"equation{'s' * (len(self.names) > 1)} of {', '.join(self.names)}"
+        law, size = {
+            0: ("", _amount(self.size, unit)),
+            1: (f", and grows as the square root of {name}", f"{self.size:.3g}·√|{name}|"),
+            2: (f", and grows in proportion to {name}", f"{self.size:.3g}·|{name}|"),
+        }[self.power]
         return (
-            f"A random force acts in the {where}. Alone, it would move {moved} by "
-            f"±{_amount(self.size, unit)} in {span}, growing as √t."
+            f"A random force acts in the {where}{law}. Alone, it would move {moved} by "
+            f"±{size} in {span}, growing as √t."
         )
 
 

@@ -8,6 +8,7 @@ from scipy.linalg import expm, solve_continuous_lyapunov
 
 from benchmarks.noise_calibration import study_of
 from benchmarks.noise_systems import KINDS, TUNING
+from tests.saving import kinds
 from tests.systems import fit, noisy, oscillator
 
 
@@ -74,3 +75,8 @@ def test_a_slightly_wrong_friction_is_not_taken_for_a_random_force(seed):
     trial = fit("x'' + c*x' + k*x = 0", noisy(data[["t", "x"]], seed, x=0.004))
     assert "x is disturbed" not in trial.noise_model
     assert trial.checks["fit"].outcome == "fail"
+
+
+def test_a_missing_friction_is_no_random_force_in_a_record_with_gaps():
+    verdict = kinds.study_of("untidy").fit().checks["fit"]
+    assert verdict.outcome == "fail" and verdict.names == ("x'",)

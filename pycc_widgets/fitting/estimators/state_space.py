@@ -127,6 +127,12 @@ class Linearised:
     def model(self) -> StateSpace:
         return self._parts[0]
 
+    @cached_property
+    def _step_ends(self) -> np.ndarray:
+        """(2, rows, variables): where each step starts and ends. Neither depends on a later sample."""
+        starts = [own[:length] for (_, _, own, _), length in zip(self._runs, self.lengths, strict=True)]
+        return np.nan_to_num([np.concatenate(starts), self._parts[1]])
+
     def _input_effects(self, name: str) -> np.ndarray:
         """(rows, variables): how each step's end moves with an input that is raised throughout it."""
         setup = self.solution.problem.setup
@@ -157,10 +163,10 @@ class Linearised:
         """(rows, variables, variables): what it adds in each step."""
         setup, (name, *_) = self.solution.problem.setup, disturbance.names
         if disturbance.kind == "force":
-            orders, variables = dict(setup.system.states), setup.system.variables
-            places = [variables.index(key + "'" * (orders[key] - 1)) for key in disturbance.names]
-            intensities = np.zeros(len(variables))
-            intensities[places] = (disturbance.size / setup.state_spreads[places[0]]) ** 2
+            moved, levels, sizes = disturbance.forces(setup.system, setup.state_spreads)
+            growth = np.mean(np.abs(self._step_ends[..., levels]) ** disturbance.power, axis=0)
+            intensities = np.zeros(self.model.priors.shape)
+            intensities[:, moved] = growth * (sizes / setup.state_spreads[moved]) ** 2
             return force_covariance(self.model.jacobians, self.model.steps, intensities)
         effects = disturbance.size * self._input_effects(name)
         if disturbance.kind == "input":

@@ -72,7 +72,8 @@ def noise_notes(noise: NoiseModel, residuals: Residuals) -> Iterator[NoiseNote]:
     for one in noise.disturbances:
         name = one.names[0]
         order = orders[name] if one.kind == "force" else 0
-        yield DisturbanceFound(one.kind, one.names, one.size, order, _unit(setup, name), _time_unit(setup))
+        units = _unit(setup, name), _time_unit(setup)
+        yield DisturbanceFound(one.kind, one.names, one.size, order, *units, one.power)
     if noise.disturbances:
         yield Forecasts()
 

@@ -4,7 +4,7 @@ The parameters and the start are integrated out (restricted maximum likelihood),
 absorb the slow part of a disturbance. Variances are fitted by Fisher scoring, and sources are added stepwise.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -19,6 +19,8 @@ _FREE_PENALTY = 4.0
 # Both are believed unless the data speak against them by this much.
 _EVIDENT_PENALTIES = {"input": -8.0, "timing": -3.0}
 _MOST_SOURCES = 4
+# A force's intensity may go as these powers of its state: demographic noise, and environmental noise.
+_POWERS = (1, 2)
 # Variances a step that are tried for a new source, over the sensors' as shares of the signals'.
 _SCAN = np.geomspace(1e-6, 1e2, 7)
 _NUDGE, _LONGEST_STEP = 1e-3, 3.0
@@ -61,7 +63,7 @@ class Components:
     def penalty(self) -> float:
         # Beside a disturbance of free size, an evident one has to show a gain too.
         has_free = any(not source.is_sized for source in self.sources)
-        return sum(
+        return _FREE_PENALTY * sum(source.disturbance.power > 0 for source in self.sources) + sum(
             min(abs(source.penalty), _FREE_PENALTY) if has_free else source.penalty for source in self.sources
         )
 
@@ -162,9 +164,16 @@ def _with_source(model: StateSpace, base: Components, source: Source, shares: np
 
 
 def select_disturbances(
-    model: StateSpace, candidates: Sequence[Source], sensors: np.ndarray, spreads: np.ndarray
+    model: StateSpace,
+    candidates: Sequence[Source],
+    sensors: np.ndarray,
+    spreads: np.ndarray,
+    covariances: Callable[[Disturbance], np.ndarray],
 ) -> Components:
-    """`sensors` (2, channels) are the standard deviations of the residuals and of their innovations."""
+    """`sensors` (2, channels) are the standard deviations of the residuals and of their innovations.
+
+    The candidates' forces are even. `covariances` gives those of a force that grows with its state.
+    """
     least = np.clip(RESOLUTION * spreads, 1e-3 * sensors[1], sensors[1]) ** 2
     shares = (sensors[1] / spreads) ** 2
     best = _evaluated(model, (), 2 * np.log(sensors[0]))
@@ -192,6 +201,28 @@ def select_disturbances(
             rest = best.sources[:at] + best.sources[at + 1 :]
             fewer = _scored(model, _evaluated(model, rest, np.delete(best.logs, len(least) + at)), least)
             best = min(best, fewer, key=lambda one: one.criterion)
+    return _with_growing_forces(model, best, covariances, least)
+
+
+def _with_growing_forces(
+    model: StateSpace,
+    even: Components,
+    covariances: Callable[[Disturbance], np.ndarray],
+    least: np.ndarray,
+) -> Components:
+    """With each force's intensity at the likeliest power of its state."""
+    best = even
+    for at, source in enumerate(even.sources):
+        starts = []
+        for power in _POWERS * (source.disturbance.kind == "force"):
+            growing = replace(source.disturbance, power=power)
+            other = replace(source, disturbance=growing, covariances=covariances(growing))
+            before, after = (np.einsum("kii->", one.covariances) for one in (source, other))
+            if before > 0 and 0 < after < np.inf:  # it starts at the same mean variance
+                logs = best.logs + np.log(before / after) * np.eye(len(best.logs))[len(least) + at]
+                starts.append(_evaluated(model, (*best.sources[:at], other, *best.sources[at + 1 :]), logs))
+        fitted = [_scored(model, one, least) for one in starts if one.deviance < best.deviance]
+        best = min([best, *fitted], key=lambda one: one.criterion)
     return best
 
 

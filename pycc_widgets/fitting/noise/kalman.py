@@ -162,9 +162,10 @@ def _filter(
 def force_covariance(jacobians: np.ndarray, steps: np.ndarray, intensities: np.ndarray) -> np.ndarray:
     """(rows, n, n): the integral of `exp(A s) diag(intensities) exp(A s)ᵀ` over each step, A its Jacobian.
 
-    A short step is expanded in series, and then doubled.
+    `intensities` are (n,) or (rows, n). A short step is expanded in series, and then doubled.
     """
-    scaled, identity = np.nan_to_num(jacobians) * steps[:, None, None], np.eye(len(intensities))
+    scaled, identity = np.nan_to_num(jacobians) * steps[:, None, None], np.eye(jacobians.shape[1])
+    intensities = intensities[..., None, :]
     doublings = int(
         np.clip(np.ceil(np.log2(4 * np.abs(scaled).sum(axis=2).max() + 1e-9)), 0, _MOST_DOUBLINGS)
     )

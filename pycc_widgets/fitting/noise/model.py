@@ -5,6 +5,7 @@ from typing import Literal
 
 import numpy as np
 
+from ...model.system import System
 from .autoregression import Autoregression
 
 # Below this share of the signal, residuals are rounding and interpolation, and count as white noise of it.
@@ -65,7 +66,8 @@ class Disturbance:
     """Process noise.
 
     - "force": white noise added to the highest derivative of each of `names`. Over a time t its integral has
-      the standard deviation `size * sqrt(t)`; with several names `size` is the first one's.
+      the standard deviation `size * sqrt(|x|^power * t)`, where x is the named state; with several names
+      `size` is the first one's.
     - "input": white noise of standard deviation `size` on the samples of an input.
     - "timing": each step of an input falls anywhere between two samples.
     """
@@ -73,6 +75,18 @@ class Disturbance:
     kind: Literal["force", "input", "timing"]
     names: tuple[str, ...]
     size: float = 1.0
+    power: int = 0
+
+    def forces(self, system: System, spreads: np.ndarray) -> tuple[list[int], list[int], np.ndarray]:
+        """For each name of a force: the variable that it moves, the one that it grows with, and its size.
+
+        The sizes are alike once each variable is in units of its spread.
+        """
+        orders, variables = dict(system.states), system.variables
+        moved = [variables.index(name + "'" * (orders[name] - 1)) for name in self.names]
+        levels = [variables.index(name) for name in self.names]
+        units = spreads[moved] / spreads[levels] ** (self.power / 2)
+        return moved, levels, self.size * units / units[0]
 
 
 @dataclass(frozen=True)

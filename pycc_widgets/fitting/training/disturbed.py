@@ -237,8 +237,9 @@ def _alternated(
     for count in range(ROUNDS):
         linearised = Linearised(solution, weights, lengths, _basis(solution))
         try:
+            candidates = list(linearised.candidates(stated))
             found = select_disturbances(
-                linearised.model, list(linearised.candidates(stated)), sizes, setup.channel_spreads
+                linearised.model, candidates, sizes, setup.channel_spreads, linearised.covariances
             )
             is_judged = to_beat < np.inf and (solution.misfit < _FAR or count > 0)
             if not (found.sources and np.isfinite(found.deviance)) or (
@@ -340,10 +341,14 @@ def _described(solution: Solution, sensors: Weighting, found: Components) -> Sol
             )
         )
     noise_model = NoiseModel.of(tuple(described))
+    # The system's memory is in the filter. Counting a misfit's correlation as more would blunt every test.
+    spare = float(
+        np.median([max(sensor.spare - len(sensor.series.reflections), 1.0) for sensor in described])
+    )
     noise_model = replace(
         noise_model,
         penalty=noise_model.penalty + found.penalty,
-        degrees_of_freedom=min(noise_model.degrees_of_freedom, max(found.degrees_of_freedom, _LEAST_FREEDOM)),
+        degrees_of_freedom=min(spare, max(found.degrees_of_freedom, _LEAST_FREEDOM)),
         disturbances=found.disturbances,
     )
     whitening = replace(problem.whitening, reflections=tuple(s.series.reflections for s in described))

@@ -197,6 +197,7 @@ class Disturbance(Struct):
     kind: Literal["force", "input", "timing"]
     names: tuple[Symbol, ...]
     size: float
+    power: Literal[0, 1, 2] = 0
 
 
 class Cache(Struct):

@@ -149,11 +149,16 @@ def _findings(
     left = root - fitted @ (fitted.T @ root)
     found, total = [], max(float(left[:, -1] @ left[:, -1]), 1e-300)
     spare = (normal.count - solution.parameter_count) * min(total / normal.count, 1)
+    noise = solution.problem.noise_model
+    is_forced = noise is not None and any(one.kind == "force" for one in noise.disturbances)
     for gap, (name, grid) in zip(gaps, grids.items(), strict=True):
+        # A random walk seems to revert to any trend that is drawn through it (Dickey and Fuller). So beside a
+        # random force, a curve of time has to gain with the other parameters held.
+        slopes = root if is_forced and gap.variable == "t" else left
         for terms in _families(grid, gap):
             columns = functionals.columns[name]
             size = np.linalg.norm(root[:, columns] @ terms, axis=0) + 1e-300
-            directions, strengths, _ = np.linalg.svd(left[:, columns] @ terms / size, full_matrices=False)
+            directions, strengths, _ = np.linalg.svd(slopes[:, columns] @ terms / size, full_matrices=False)
             count = int(np.sum(strengths > 1e-4))
             share = min(float(np.sum((left[:, -1] @ directions[:, :count]) ** 2)) / total, 1 - 1e-9)
             if 0 < count < spare:  # against the noise that would be left with the term in place

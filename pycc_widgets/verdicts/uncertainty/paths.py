@@ -1,7 +1,8 @@
 """The spread of a disturbed model's paths, by seeded Monte Carlo.
 
 A random force is applied as a kick in the middle of each step, and the model is integrated between the kicks
-(Strang splitting). Nothing is linearised, so paths may cross a barrier.
+(Strang splitting). A kick's size is that at the state before it (Itô's convention).
+Nothing is linearised, so paths may cross a barrier.
 """
 
 from dataclasses import replace
@@ -9,6 +10,7 @@ from dataclasses import replace
 import numpy as np
 
 from ...fitting import Disturbance, Setup
+from ...model.expression import Call, Name, Node, Number
 from ...model.model import Model
 from ...simulation.compiling import compile_model
 from ...simulation.integrator import Accuracy, Experiment, Integrator, Perturbations, delays
@@ -24,8 +26,8 @@ _STEPS, _FEWEST_PATHS, _MOST_PATHS = 1_000_000, 100, 1000
 _SHORT = 0.3
 # A record is cut into at most this many steps for that, and a path ends after this many rows.
 _MOST_SUBSTEPS, _MOST_ROWS = 20_000, 200_000
-# The integrator adds gain * (state - target) at each stop, which is a fixed kick if the target is this far.
-_FAR = 2.0**200
+# A force in proportion to its state moves it by about this share in a step at most.
+_KICK = 0.1
 
 
 def path_margins(assessment: Assessment, course: Course) -> np.ndarray:
@@ -45,23 +47,30 @@ def path_margins(assessment: Assessment, course: Course) -> np.ndarray:
     knots = (
         signal.knots + lag for signal, lag in zip(experiment.inputs, delays(model, weights), strict=True)
     )
-    grid = _grid(times, np.concatenate([[], *knots]), _fastest_rate(assessment, model, weights, experiment))
+    orders = dict(setup.system.states)
+    shares = [one.size for one in disturbances if one.power == 2 and orders[one.names[0]] == 1]
+    rate = _fastest_rate(assessment, model, weights, experiment)
+    rate = max(rate, _SHORT * (max(shares, default=0.0) / _KICK) ** 2)
+    grid = _grid(times, np.concatenate([[], *knots]), rate)
     stops = np.insert(grid, np.arange(1, len(grid)), (grid[1:] + grid[:-1]) / 2)
     rows, random = np.searchsorted(stops, times), np.random.default_rng(0)
-    sizes = np.sqrt(np.diff(grid))[:, None] * _forces(setup, disturbances)
+    model, forces = _with_levels(model, disturbances, setup)
+    sizes, k = np.sqrt(np.diff(grid))[:, None, None] * forces, forces.shape[1]
+    signals = [*range(len(model.system.signals))[len(setup.system.signals) :], *range(found.shape[2])]
     start_error = np.zeros((n, n)) if course.start_error is None else course.start_error
     undisturbed = Integrator(model, weights, experiment, accuracy)
 
     def path(strength: float) -> np.ndarray:
-        integrator, kicks = undisturbed, np.zeros((len(stops), n, 1))
-        kicks[1::2, :, 0] = strength * sizes * random.standard_normal(sizes.shape)
+        integrator, kicks = undisturbed, np.zeros((len(stops), n, k))
+        kicks[1::2] = strength * sizes * random.standard_normal((len(sizes), 1, k))
         if strength and any(one.kind != "force" for one in disturbances):
             inputs = _drawn_inputs(setup, experiment, disturbances, random)
             integrator = Integrator(model, weights, replace(experiment, inputs=inputs), accuracy)
         start = course.values[0, :n] + strength * start_error @ random.standard_normal(n)
-        whole, feedback = np.array([[0, len(stops) - 1]]), (kicks / _FAR, np.full((len(stops), 1), -_FAR))
-        signals, budget = range(found.shape[2]), 50 * len(stops) + 5000
-        values = integrator.run(whole, start[None], signals, budget, stops, feedback=feedback).values
+        # At each stop the integrator adds the kicks times the first signals, which are the forces' outputs.
+        whole, feedback = np.array([[0, len(stops) - 1]]), (kicks, np.zeros((len(stops), k)))
+        budget = 50 * len(stops) + 5000
+        values = integrator.run(whole, start[None], signals, budget, stops, feedback=feedback).values[:, k:]
         # One that diverges stays beyond the band, on the side where it left.
         lost = np.copysign(1e30, values[-1] - values[0]) if len(values) else np.nan
         return np.where((rows < len(values))[:, None], values[rows.clip(max=len(values) - 1)], lost)
@@ -78,14 +87,22 @@ def path_margins(assessment: Assessment, course: Course) -> np.ndarray:
     return found
 
 
-def _forces(setup: Setup, disturbances: list[Disturbance]) -> np.ndarray:
-    """(variables,): the standard deviation that the random forces add to each in unit time."""
-    orders, variables, spreads = dict(setup.system.states), setup.system.variables, setup.state_spreads
-    variances = np.zeros(len(variables))
+def _with_levels(model: Model, disturbances: list[Disturbance], setup: Setup) -> tuple[Model, np.ndarray]:
+    """The model with a last output for each random force, and the forces' sizes (variables, forces).
+
+    In unit time, a force adds to its variable a standard deviation of its size times its output.
+    """
+    system, sizes = model.system, []
+    outputs: list[tuple[str, Node]] = []
     for force in (one for one in disturbances if one.kind == "force"):
-        places = [variables.index(name + "'" * (orders[name] - 1)) for name in force.names]
-        variances[places] += (force.size * spreads[places] / spreads[places[0]]) ** 2
-    return np.sqrt(variances)
+        for moved, level, size in zip(*force.forces(system, setup.state_spreads), strict=True):
+            state = Call("abs", (Name(system.variables[level]),))
+            outputs.append(
+                (f"force {len(outputs)}", (Number(1.0), Call("sqrt", (state,)), state)[force.power])
+            )
+            sizes.append(size * np.eye(len(system.variables))[moved])
+    system = replace(system, outputs=(*system.outputs, *outputs))
+    return replace(model, system=system), np.reshape(sizes, (len(sizes), len(system.variables))).T
 
 
 def _fastest_rate(assessment: Assessment, model: Model, weights: np.ndarray, experiment: Experiment) -> float:
