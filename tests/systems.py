@@ -5,6 +5,7 @@ from functools import cache
 import numpy as np
 import pandas as pd
 from scipy.integrate import solve_ivp
+from scipy.optimize import least_squares
 
 import pycc_widgets as pw
 
@@ -63,3 +64,14 @@ def dosed(amounts=(50, 50, 80, 30), seed=0):
     doses[:96:24] = amounts
     exact = sum(np.where(t > 12 * n, d / 10 * np.exp(-0.15 * (t - 12 * n)), 0) for n, d in enumerate(amounts))
     return pd.DataFrame({"t": t, "C": exact + np.random.default_rng(seed).normal(0, 0.02, 97), "Dose": doses})
+
+
+def oral_dose_by_scipy(path):
+    """ka, V and ke, from the closed form for a single dose."""
+    table = pd.read_csv(path)
+
+    def misses(point):
+        (ka, volume, ke), t = point, table["Time"]
+        return table["Dose"] * ka / volume / (ka - ke) * (np.exp(-ke * t) - np.exp(-ka * t)) - table["conc"]
+
+    return least_squares(misses, [1, 1, 0.1]).x

@@ -52,7 +52,8 @@ def lack(session: Session) -> Advice | None:
             Step.SKELETON, "Choose a template or write an equation; Explore compares the templates."
         )
     if system and not any(run.column(name) for name in system.signals for run in study.data):
-        return Advice(Step.DATA, f"Choose the column that holds {system.signals[0]}.")
+        likely = next((name for name, _ in system.outputs), system.signals[0])
+        return Advice(Step.DATA, f"Choose the column that holds {likely}.")
     return None
 
 

@@ -50,7 +50,7 @@ def roles_of(system: System, recordings: Sequence[Recording]) -> tuple[Role, ...
 
     return (
         *(bound(name, "state") for name, _ in system.states),
-        *(bound(name, "input") for name in system.drivers),
+        *(bound(name, "input") for name in dict.fromkeys((*system.drivers, *system.events.columns))),
         *(bound(name, "derivative") for name in system.derived_inputs),
         *(bound(name, "output") for name, _ in system.outputs),
         *(Role(name, "curve", arguments=arguments) for name, arguments in system.curves.items()),

@@ -9,6 +9,7 @@ from playwright.sync_api import expect
 
 import pycc_widgets as pw
 from tests.dashboard.lab import browsing, served
+from tests.systems import oral_dose_by_scipy
 
 # PySR's first search compiles Julia code for minutes.
 PYSR_PATIENCE_MS = 900_000
@@ -220,4 +221,89 @@ def test_silverbox_through_all_six_steps(real_data, screen):
     screen.click("Simulate")
     expect(screen.find(".pycc-steps td").first).to_have_text("3")
     assert simulated_rmse(screen) <= 0.36e-3
+    assert_tidy(screen)
+
+
+def open_file(screen, path):
+    screen.root.get_by_placeholder("Path, such as data").fill(str(path))
+    screen.click("Open")
+    expect(screen.find(".pycc-runs option").last).to_contain_text(path.stem)
+
+
+def train_under(screen, trial, *sentences):
+    """Gives the fitted scalars."""
+    screen.click("3 Hypotheses")
+    entry = screen.root.get_by_placeholder("Any sentence")
+    for sentence in sentences:
+        entry.fill(sentence)
+        entry.press("Enter")
+        expect(screen.button(f"{sentence} ✕")).to_be_visible()
+        expect(entry).to_have_value("")
+    screen.click("4 Training")
+    screen.click("Train")
+    screen.sees_trial(trial)
+    names, values = (screen.find(f".pycc-side td:nth-child({n})").all_inner_texts() for n in (1, 2))
+    return dict(zip(names, map(float, values), strict=True))
+
+
+def test_three_experiments_as_they_were_run(real_data, screen):
+    # A fed-batch reactor, whose feed and samples are in two files on their own clocks.
+    screen.click("2 Skeleton")
+    screen.find("textarea").fill(
+        "n' = 0.0099*Q\ne' = 0.0099*Q*(n - 2*e)/(n - 2*e + k*(nA0 - n + e))\ny = (n - 2*e)/n"
+    )
+    screen.click("1 Data")
+    screen.click("File")
+    open_file(screen, real_data / "small" / "flow.dat")
+    screen.choose("Time is", "column 1")
+    screen.click("Columns for derivatives and other names")
+    screen.choose("Q is", "column 2")
+    screen.control("Add it to the runs below").check()
+    open_file(screen, real_data / "small" / "lc.dat")
+    screen.choose("Time is", "column 1")
+    screen.click("Join files, or mask by a column")
+    screen.click("Join")
+    expect(screen.find(".pycc-runs option")).to_have_count(1)
+    screen.choose("y is", "column 2")
+    screen.sees("Driven by Q. Predicts y.")
+    screen.click("Inputs between samples")
+    screen.choose("Q runs", "linear")
+    found = train_under(screen, 1, "n(0) = 0", "e(0) = 0", "Q(before) = 0", "noise is plain")
+    assert found["k"] == pytest.approx(2.48, rel=0.01)
+
+    # Twelve subjects in one table, each with a dose of theophylline.
+    screen.click("1 Data")
+    screen.control("Add it to the runs below").uncheck()
+    open_file(screen, real_data / "small" / "Theoph.csv")
+    expect(screen.find(".pycc-runs option")).to_have_count(12)
+    screen.click("2 Skeleton")
+    screen.choose("Template for", "dosed compartment")
+    screen.choose("Concentration C", "conc")
+    screen.click("Use template")
+    screen.sees("Driven by Dose. Predicts C.")
+    found = train_under(screen, 2, "noise is plain")
+    assert [found["ke"] + found["excess"], found["V"], found["ke"]] == pytest.approx(
+        oral_dose_by_scipy(real_data / "small" / "Theoph.csv"), rel=1e-3
+    )
+
+    # A cell's pulse, with its table of open-circuit voltage and another pulse held out.
+    screen.click("1 Data")
+    open_file(screen, real_data / "battery" / "lgm50_T0_SoC9.csv")
+    screen.control("Add it to the runs below").check()
+    open_file(screen, real_data / "battery" / "lgm50_T0_SoC8.csv")
+    screen.click("Hold out run")
+    screen.click("2 Skeleton")
+    screen.choose("Template for", "battery")
+    screen.click("Use template")
+    screen.sees("Driven by I. Predicts V.")
+    screen.find("textarea").fill("V = ocv(soc) - R0*I - u\nsoc' = -I/18000\ntau*u' = R1*I - u")
+    screen.sees("ocv(soc)")
+    screen.click("3 Hypotheses")
+    screen.click("Known from a table")
+    screen.root.get_by_placeholder("Path of a table").fill(str(real_data / "battery" / "lgm50_ocv_T25.csv"))
+    screen.click("Read table")
+    expect(screen.button("ocv is tabulated ✕")).to_be_visible()
+    train_under(screen, 3, "soc(start) = 0.89")
+    assert simulated_rmse(screen) < 0.015
+    screen.sees("On lgm50_T0_SoC8.csv")
     assert_tidy(screen)

@@ -21,10 +21,10 @@ def test_a_template_of_a_field_asks_for_its_columns(drive):
     user = drive(pw.Study(data=table))
     user.click("2 Skeleton")
     user.set("Template for", "battery")
-    assert "rested cell" in user.text and user.control("Voltage").value == "V (V)"
+    assert "rested cell" in user.text and user.control("Voltage V").value == "V (V)"
     user.click("Use template")
     assert "holds the current" in user.errors and not user.study.skeleton
-    user.set("Current", "load (A)")
+    user.set("Current I", "load (A)")
     user.click("Use template")
     assert "Driven by I. Predicts V." in user.text and "Use template" not in user.buttons
     user.set("Template for", "epidemic")

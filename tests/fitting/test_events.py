@@ -7,11 +7,10 @@ import pandas as pd
 import pytest
 from pytest import approx
 from scipy.integrate import solve_ivp
-from scipy.optimize import least_squares
 
 import pycc_widgets as pw
 from pycc_widgets.errors import PyccError
-from tests.systems import dosed, fit
+from tests.systems import dosed, fit, oral_dose_by_scipy
 
 
 def study_of(skeleton, data, *sentences, holdout=()):
@@ -171,6 +170,13 @@ def test_what_cannot_be_honoured_is_refused(sentences, settings, message):
         study_of("C' = -k*C", data, *sentences).fit(**settings)
 
 
+def test_an_inputs_past_that_the_start_needs_cannot_be_tested():
+    t = np.linspace(1, 6, 30)
+    data = pd.DataFrame({"t": t, "u": t, "x": t**2 - 1 + 0.01 * np.cos(40 * t)})
+    verdict = study_of("x' = k*u", data, "x(0) = 0", "u(before) = 0").test("u(before) = 0")
+    assert verdict.outcome == "undecided" and "nothing to compare" in verdict.reason
+
+
 def test_the_number_of_jumps_is_limited():
     data = pd.DataFrame({"t": np.arange(10_001), "C": np.arange(10_001), "Dose": 1})
     with pytest.raises(PyccError, match="10,000 jumps"):
@@ -184,16 +190,11 @@ def test_a_closed_system_has_no_single_state_of_rest():
 
 def test_theophylline_matches_the_closed_form(real_data):
     path = real_data / "small" / "Theoph.csv"
-    runs, table = pw.Recording(path).runs(by="Subject"), pd.read_csv(path)
+    runs = pw.Recording(path).runs(by="Subject")
     sentences = ("A(0) = Dose", "conc(0) = 0", "ka > 0.5", "noise is plain")
     trial = fit("A' = -ka*A; conc' = ka*A/V - ke*conc", runs, *sentences)
-
-    def misses(point):
-        (ka, volume, ke), t = point, table["Time"]
-        return table["Dose"] * ka / volume / (ka - ke) * (np.exp(-ke * t) - np.exp(-ka * t)) - table["conc"]
-
     found = [trial.scalars[name].value for name in ("ka", "V", "ke")]
-    assert len(runs) == 12 and found == approx(least_squares(misses, [1, 1, 0.1]).x, rel=1e-3)
+    assert len(runs) == 12 and found == approx(oral_dose_by_scipy(path), rel=1e-3)
 
 
 def test_the_gates_of_an_ion_channel_start_steady(real_data):

@@ -1,6 +1,7 @@
 """The template of each field: its columns by their meaning, and its example's truth."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from pytest import approx
 
@@ -39,7 +40,11 @@ def test_a_dose_on_every_row_is_given_once():
     table = pw.examples.describe("tablets").frame(40)[:25].assign(**{"Dose (mg)": 400})
     study = pw.Study(data=table)
     study.use_template("dosed compartment")
-    assert "A(0) = Dose" in study.hypotheses and values(study.fit())["V"] == approx(30, rel=0.03)
+    trial = study.fit()
+    assert "A(0) = Dose" in study.hypotheses and values(trial)["V"] == approx(30, rel=0.03)
+    assert ("Dose", "input") in [(role.name, role.kind) for role in study.roles]
+    absorption = trial.derive("ka")
+    assert abs(absorption.value - 1.2) < 3 * absorption.stderr < 0.1
 
 
 def test_it_binds_held_out_runs_too_and_is_one_edit():
@@ -68,3 +73,14 @@ def test_it_asks_for_what_it_lacks(name, columns, message):
     with pytest.raises(pw.PyccError, match=message):
         study.use_template(name, **columns)
     assert not study.can_undo
+
+
+def test_samples_given_to_a_simulation_keep_the_stated_hold():
+    study = pw.examples.load("heated_room")
+    study.data = study.data[0].replace(hold={"P": "previous", "Ta": "previous"})
+    trial, t = study.fit(), np.arange(12.0)
+    table = pw.Recording(pd.DataFrame({"t": t, "P": np.sqrt(t), "Ta": 5.0, "Ti": 10.0}))
+    start = {"Ti": 10, "Tw": 9}
+    typed = trial.simulate(t=t, initial=start, inputs={"P": np.sqrt(t), "Ta": 5})
+    assert typed.frame["Ti"][1] < 10  # the heater is off until the second sample
+    assert typed.frame["Ti"].to_numpy() == approx(trial.simulate(table, initial=start).frame["Ti"], rel=1e-6)

@@ -4,6 +4,7 @@ import ipywidgets as w
 
 from ... import examples
 from ...errors import DataError
+from ...model.skeleton import parse_skeleton
 from ...study.templates import usual_column
 from .. import markup
 from ..panel import Panel, labelled, offer, show
@@ -21,12 +22,14 @@ class TemplateChooser(Panel):
         options = [("choose…", ""), *labelled(self._templates)]
         self.chooser = self.dropdown("Template for", "The usual model of a field", options, lambda _: None)
         self._columns: dict[str, w.Dropdown] = {}
-        self._about, self._questions = self.html(), self.row()
+        self._about, self._typeset, self._questions = self.html(), self.make(w.HTMLMath), self.row()
         self._use = self.button(
             "Use template", "Its skeleton and hypotheses replace yours; Undo returns", self._take, "primary"
         )
         example = self.button("Load its example", "Data with known truth, in place of yours", self._load)
-        self.box = self.column(self._about, self._questions, self.row(self._use, example), styles="card")
+        self.box = self.column(
+            self._about, self._typeset, self._questions, self.row(self._use, example), styles="card"
+        )
 
     def _take(self) -> None:
         columns = {meaning: chooser.value for meaning, chooser in self._columns.items()}
@@ -48,8 +51,9 @@ class TemplateChooser(Panel):
         if not self.changed("questions", template, runs) or template is None:
             return
         self._about.value = markup.text(template.use, "help")
+        self._typeset.value = "".join(markup.typeset(one.latex) for one in parse_skeleton(template.skeleton))
         self._columns = {
-            meaning: self.dropdown(meaning.capitalize(), f"The column that the skeleton will call {name}")
+            meaning: self.dropdown(f"{meaning.capitalize()} {name}", f"The column that holds the {meaning}")
             for meaning, name in (template.columns.items() if runs else ())
         }
         for meaning, chooser in self._columns.items():

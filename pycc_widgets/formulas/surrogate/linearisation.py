@@ -65,14 +65,17 @@ def surrogate_as_fitted(fit: Fit, curve: str) -> Surrogate:
 
 def _stand_in(parameters: Parameters, curve: str, seen: Array) -> tuple[Surrogate, np.ndarray]:
     """The fitted curve as its own evidence; and with several arguments, which rows of `seen` it is at."""
-    finite = np.flatnonzero(np.isfinite(seen).all(axis=1))
+    shape, weights = parameters.model.named[curve], parameters.of(curve)[0]
+    is_usable = np.isfinite(seen).all(axis=1)
+    if shape.record.is_formula:  # a state that runs out may pass zero, where a root has no value
+        with np.errstate(all="ignore"):
+            is_usable &= np.isfinite(shape(NUMPY, list(seen.T), weights))
+    finite = np.flatnonzero(is_usable)
     if len(np.unique(seen[finite], axis=0)) < 3:
         raise SearchError(f"The data visit {curve} at fewer than three points, which fixes no formula.")
     rows = finite[scattered(seen[finite])]
     points = grid(seen[finite, 0])[:, None] if seen.shape[1] == 1 else seen[rows]
-    values = parameters.model.named[curve](NUMPY, list(points.T), parameters.of(curve)[0]) + np.zeros(
-        len(points)
-    )
+    values = shape(NUMPY, list(points.T), weights) + np.zeros(len(points))
     surrogate = Surrogate(
         points,
         values,

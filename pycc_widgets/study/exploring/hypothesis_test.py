@@ -103,11 +103,18 @@ def start_test(
         if isinstance(claim, VariesByRun) and len(request.data) < 2:
             return Verdict("undecided", "There is only one run.", "Add another, or see the invariance check.")
         rival = Job(lambda _: fitted(constrained, stop))  # on a spare core, and ended by the same stop
+        without: Fit | FitError
         try:
             without = yield from fitted(free, stop)
+        except FitError as error:
+            without = error
         finally:
             while not rival.wait(0.05):
                 yield from [rival.progress] if rival.progress else ()
+        if isinstance(without, FitError):
+            rival.result()  # if this fails too, the fault lies elsewhere
+            reason = f"No fit can be made without it, so there is nothing to compare. {without}"
+            return Verdict("undecided", reason, "", names=(claim.subject,))
         try:
             verdict = compare(without, without if stop.is_set() else rival.result(), stop)
         except FitError as error:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from ...errors import PyccError, TextError
 from ...fitting import Fit
-from ...model.expression import Node, calls, names, to_text
+from ...model.expression import Name, Node, calls, names, substitute, to_text
 from ...model.parsing import parse_expression
 from ...model.shape import Shape
 from ...verdicts import Quantity, assess
@@ -21,8 +21,11 @@ class Derived(Scalar):
 def derived(fit: Fit, text: str) -> Derived:
     if not isinstance(text, str):
         raise PyccError('Give the formula as text, such as derive("sqrt(k/m)").')
-    formula, assumed, curves = parse_expression(text), fit.setup.assumed, fit.parameters.model.named
-    _check(formula, text, list(assumed.bounds), curves)
+    typed, assumed, curves = parse_expression(text), fit.setup.assumed, fit.parameters.model.named
+    outputs = ((name, node) for name, node in fit.setup.system.outputs if not calls(node))
+    constants = {n: node for n, node in outputs if all(part.key in assumed.bounds for part in names(node))}
+    formula = substitute(typed, {Name(name): node for name, node in constants.items()})
+    _check(typed, text, [*assumed.bounds, *constants], curves)
     used = {name.key for name in names(formula)}
     for call in calls(formula):
         shape = curves[call.name]
@@ -31,7 +34,7 @@ def derived(fit: Fit, text: str) -> Derived:
     values = [Quantity(formula, assumed.fixed, run).value(fit.parameters) for run in runs]
     if not all(map(math.isfinite, values)):
         reason = "This has no finite value at the fitted scalars. Look for a root of a negative number, or a"
-        raise TextError(f"{reason} division by zero.", text, formula.span)
+        raise TextError(f"{reason} division by zero.", text, typed.span)
     bounds = (values[0],) * 2 if used <= set(assumed.fixed) else (-math.inf, math.inf)
     return Derived.of(to_text(formula), values, assumed.bounds.get(to_text(formula), bounds), assess(fit))
 

@@ -47,8 +47,11 @@ def experiment(
     sources = _by_name(inputs, wanted, "inputs", unused | dict.fromkeys(system.derived_inputs))
     begins = {key: times[0] if key in typed else assumed.stated_times.get(key, times[0]) for key in given}
     stops = _from_start(begins, times, {name: sources[name] for name in system.drivers})
+    holds = fit.setup.recordings[0].hold
     signals = tuple(
-        _from_level(_input(entry.name, sources, stops), dict(events.before).get(entry.name))
+        _from_level(
+            _input(entry.name, sources, stops, holds.get(entry.name)), dict(events.before).get(entry.name)
+        )
         for entry in system.inputs
     )
     schedule = _schedule(system, {name: sources[name] for name in events.columns}, times, float(stops[0]))
@@ -64,10 +67,10 @@ def typed_start(fit: Fit, initial: Mapping[str, float]) -> dict[str, float]:
     return {key: float(_numbers(v, f"The start of {key}", ())) for key, v in found.items() if v is not absent}
 
 
-def _input(key: str, sources: Mapping[str, Any], times: np.ndarray) -> Signal:
-    """An input as given. A derivative that is not given is that of the imposed name."""
+def _input(key: str, sources: Mapping[str, Any], times: np.ndarray, hold: str | None) -> Signal:
+    """An input as given, under any stated `hold`. A derivative that is not given is the imposed name's."""
     if sources[key] is not None or not key.endswith("'"):
-        return signal_of(key, sources[key], times)
+        return signal_of(key, sources[key], times, hold)
     name = Name.of(key)
     source, since = sources[name.name], times - times[0]
     signal = signal_of(name.name, source, times)
@@ -170,7 +173,7 @@ def _by_name(
     return found
 
 
-def signal_of(name: str, source: InputSource, times: np.ndarray) -> Signal:
+def signal_of(name: str, source: InputSource, times: np.ndarray, hold: str | None = None) -> Signal:
     if isinstance(source, str):
         source = _formula(source)
     if not callable(source):
@@ -180,7 +183,7 @@ def signal_of(name: str, source: InputSource, times: np.ndarray) -> Signal:
                 f"The input {name} has {samples.size:,} values for {len(times):,} times; give one a time."
             )
         samples = np.broadcast_to(samples, times.shape)
-        return from_samples(times - times[0], samples, choose_hold(times, samples))
+        return from_samples(times - times[0], samples, hold or choose_hold(times, samples))
     function = source
 
     def sampled(since: np.ndarray) -> np.ndarray:
