@@ -21,6 +21,7 @@ _GATES = "I = {g}*a*r*(V + 88.357); a' = {k1}*(1 - a) - {k2}*a; r' = {k4}*(1 - r
 HERG = _GATES.format(g="p9", k1="p1*exp(p2*V)", k2="p3*exp(-p4*V)", k3="p5*exp(p6*V)", k4="p7*exp(-p8*V)")
 HERG_FREE = _GATES.format(g="g", k1="k1(V)", k2="k2(V)", k3="k3(V)", k4="k4(V)")
 POSITIVE_RATES = tuple(f"k{at} is positive" for at in range(1, 5))
+STEADY = ("a starts steady", "r starts steady")
 BOUC_WEN = "m*y'' + c*y' + k*y + z = u; z' = h(y', z)"
 DRIVES = "x''' + a2*x'' + a1*x' + g(x) = f(u); tf*y' + y = abs(x)"
 
@@ -121,7 +122,7 @@ def negative_log_likelihood(name: str, trial: Trial) -> float:
 def _herg(folder: Path, skeleton: str, *hypotheses: str) -> tuple[pw.Study, Judge]:
     training, test = herg(folder)
     study = pw.Study(skeleton, training)
-    study.assume("a starts steady", "r starts steady", *hypotheses)
+    study.assume(*hypotheses)
     return study, lambda trial: f"{trial.simulate(test).rmse['I']:.4f} nA"
 
 
@@ -147,7 +148,8 @@ def _petab(folder: Path, name: str) -> tuple[pw.Study, Judge]:
 
 
 PROBLEMS = {
-    "hERG": lambda folder: _herg(folder, HERG),
+    "hERG": lambda folder: _herg(folder, HERG, *STEADY),
+    "hERG-free-steady": lambda folder: _herg(folder, HERG_FREE, *POSITIVE_RATES, *STEADY),
     "hERG-free": lambda folder: _herg(folder, HERG_FREE, *POSITIVE_RATES),
     "Bouc-Wen": _bouc_wen,
     "drives": _drives,

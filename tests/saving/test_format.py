@@ -55,7 +55,8 @@ def test_a_study_of_each_version_opens_whole(version, tmp_path):
     expected = json.loads(text.replace("S(0)", "S(start)") if version == 1 else text)
     assert_alike(described(study), expected["study"])
     for trial, rmse, misfit in zip(study.trials, expected["rmse"], expected["misfits"], strict=False):
-        assert trial.simulate().rmse == pytest.approx(rmse, rel=0.05)
+        window = min(50, len(trial.data[0]) // 5) if version == 1 else None  # as 0.2.0 began its runs
+        assert trial.simulate(window=window).rmse == pytest.approx(rmse, rel=0.05)
         assert misfit is None or trial.fit.solution.misfit == pytest.approx(misfit, rel=0.01)
     study.restore(study.trials[0])
     study.assume(study.find_formulas("f2")[0].hypothesis)
