@@ -68,6 +68,7 @@ def test_scalars_alone_have_no_formula_to_find_and_chaos_is_explained(drive):
     user.click("Train", "Find formula")
     assert "no curves" in user.errors and "Scalar Value 95% range Truth" in user.text
     user.set("On", "Training: lorenz")
+    user.set("Start from the first", "50")
     user.click("Simulate")
     assert "chaotic" in user.text
 
