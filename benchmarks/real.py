@@ -79,7 +79,37 @@ def samsung_cell(folder):
         print(f"Samsung cell, RC branches: {branches}, {seconds:.1f} s, {trial.status}: {millivolts:.2f} mV")
 
 
+def carotenoids(folder):
+    """Bruno et al. (2016). Each condition has its own substrate, and only some of the six reactions."""
+    runs = pw.Recording.spread(
+        folder / "petab" / "Bruno_JExpBot2016" / "measurementData_Bruno_JExpBot2016.tsv",
+        signal="observableId",
+        value="measurement",
+        run="simulationConditionId",
+        sigma="noiseParameters",
+    )
+    runs = [
+        run.with_conditions({f"c{n}": float(n == at) for n in range(1, 7)}) for at, run in enumerate(runs, 1)
+    ]
+    skeleton = """
+        obcar' = -b1; obcry' = -r1 - r2; ozea' = -z; ob10' = b1 + r1 - b2
+        obio' = b1 + b2 + r2; oohb10' = r2 + z - r4
+        b1 = kb1*(c2 + s*c3)*obcar; b2 = kb2*(c1 + c2 + s*c3 + c4 + c5)*ob10
+        r1 = kc1*(c1 + s*c3 + c4)*obcry; r2 = kc2*(s*c3 + c4)*obcry
+        r4 = kc4*(c1 + s*c3 + c4 + c5 + s*c6)*oohb10; z = k5*(c2 + s*c3 + c4 + s*c6)*ozea
+    """
+    starts = ("ob10(0) = a1*c1", "obcar(0) = a2*c2 + a3*c3", "obcry(0) = a4*c4", "oohb10(0) = a5*c5")
+    trial = fitted(skeleton, runs, *starts, "ozea(0) = a6*c6", "obio(0) = 0", "noise is plain")
+    cost = 0.0
+    for run in runs:
+        frame = trial.simulate(run).frame
+        for name in (name for name in run.labels if name in frame and run.sigma(name) is not None):
+            misses, sigma = frame[name].to_numpy() - run.values(name), run.sigma(name)
+            cost += np.nansum((misses / sigma) ** 2 + np.log(2 * np.pi * sigma**2)) / 2
+    print(f"Carotenoids, {trial.seconds:.1f} s: negative log-likelihood {cost:.3f} (best known: -46.688)")
+
+
 if __name__ == "__main__":
     warm_up()
-    for case in (silverbox, tanks, emps, torsion_pendulum, lynx_and_hare, samsung_cell):
+    for case in (silverbox, tanks, emps, torsion_pendulum, lynx_and_hare, samsung_cell, carotenoids):
         case(Path(sys.argv[1]))

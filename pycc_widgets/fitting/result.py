@@ -127,7 +127,9 @@ class Fit:
         if hidden := tuple(name for name, _ in setup.system.states if name not in seen.channels):
             yield HiddenStates(hidden)
         for name in seen.input_records[0].holds if setup.system.states else ():
-            yield InputHold(name, tuple(dict.fromkeys(drive.holds[name] for drive in seen.input_records)))
+            if any(run.column(name) not in run.conditions for run in seen.recordings):  # else all holds agree
+                holds = (drive.holds[name] for drive in seen.input_records)
+                yield InputHold(name, tuple(dict.fromkeys(holds)))
         yield from map(Remark, start_remarks(setup.system, setup.assumed.start_times, seen))
         yield from map(Remark, jump_remarks(setup.system, seen))
         if setup.assumed.starts and self.method == "derivative":
