@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from benchmarks.families import FIRST_ORDER, POSITION, VELOCITY, Member, two_tones
-from pycc_widgets.model.backends import NUMPY
-from pycc_widgets.model.expression import evaluate
-from pycc_widgets.model.parsing import parse_expression
+from pycc_widgets.model.syntax.backends import NUMPY
+from pycc_widgets.model.syntax.expression import evaluate
+from pycc_widgets.model.syntax.parsing import parse_expression
 
 
 @dataclass(frozen=True)

@@ -3,9 +3,9 @@
 from pycc_widgets.formulas.algebra.functions import apply, rebuild
 from pycc_widgets.formulas.algebra.normal_form import Factor, variable
 from pycc_widgets.formulas.algebra.notation import from_node
-from pycc_widgets.model.backends import NUMPY
-from pycc_widgets.model.expression import evaluate, names
-from pycc_widgets.model.parsing import parse_expression
+from pycc_widgets.model.syntax.backends import NUMPY
+from pycc_widgets.model.syntax.expression import evaluate, names
+from pycc_widgets.model.syntax.parsing import parse_expression
 
 # A tanh this steep is a step, on arguments of order one.
 _STEEP = 30

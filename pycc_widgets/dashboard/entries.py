@@ -5,7 +5,7 @@ from typing import Any
 from ipywidgets import Text
 
 from ..errors import PyccError
-from ..model.parsing import parse_number
+from ..model.syntax.parsing import parse_number
 
 
 def number(field: Text) -> float | None:

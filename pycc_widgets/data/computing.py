@@ -10,9 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..errors import DataError, TextError
-from ..model.backends import NUMPY
-from ..model.expression import Name, calls, evaluate, names
-from ..model.parsing import parse_expression
+from ..model.syntax.backends import NUMPY
+from ..model.syntax.expression import Name, calls, evaluate, names
+from ..model.syntax.parsing import parse_expression
 from .frames import MASK, numbers, spans
 from .labels import labels_for, primed, split_unit, time_labels
 from .naming import listed, positive

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING
 from ..data import Recording
 from ..data.recipe import Recipe, Step
 from ..errors import DataError
-from ..model.expression import calls, to_text
-from ..model.skeleton import parse_skeleton
+from ..model.syntax.expression import calls, to_text
+from ..model.syntax.skeleton import parse_skeleton
 from .example import Example
 from .mysteries import mystery_example
 from .systems import EXAMPLES

@@ -18,9 +18,9 @@ import numpy as np
 
 from ..data import Recording
 from ..errors import FitError, PyccError
-from ..model.assumptions import Assumptions
-from ..model.noise import StatedNoise
-from ..model.record import CurveRecord
+from ..model.curves.record import CurveRecord
+from ..model.hypotheses.assumptions import Assumptions
+from ..model.hypotheses.noise import StatedNoise
 from ..model.system import System
 from .changes import treatment_of
 from .estimators.equation_error import EquationErrorProblem

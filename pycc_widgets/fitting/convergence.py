@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..model.expression import to_text
+from ..model.syntax.expression import to_text
 from ..simulation.integrator import known_along
 from .estimators.free_run import SENSITIVE, free_run_error, growth, join_gap, output_error
 from .estimators.multiple_shooting import GROSS, ShootingProblem

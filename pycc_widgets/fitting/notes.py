@@ -8,7 +8,7 @@ from typing import ClassVar, Literal
 
 import numpy as np
 
-from ..model.record import CurveRecord
+from ..model.curves.record import CurveRecord
 
 _HOLD_WORDS = {
     "previous": "held between samples",

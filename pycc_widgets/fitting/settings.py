@@ -11,7 +11,7 @@ from typing import cast
 import numpy as np
 
 from ..errors import FitError
-from ..model.sentences import NETWORK_LIMITS, is_trainable
+from ..model.hypotheses.sentences import NETWORK_LIMITS, is_trainable
 
 METHODS = ("auto", "derivative", "trajectory", "pinn")
 OPTIMIZERS = ("auto", "lm", "adam", "adamw", "lbfgs")

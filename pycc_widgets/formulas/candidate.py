@@ -9,13 +9,13 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..model.backends import NUMPY
-from ..model.expression import Call, Name, Node, evaluate, to_text, with_values
-from ..model.latex import to_latex
-from ..model.parsing import parse_expression
-from ..model.places import as_arrays
-from ..model.record import CurveRecord
-from ..model.sentences import Form
+from ..model.curves.places import as_arrays
+from ..model.curves.record import CurveRecord
+from ..model.hypotheses.sentences import Form
+from ..model.syntax.backends import NUMPY
+from ..model.syntax.expression import Call, Name, Node, evaluate, to_text, with_values
+from ..model.syntax.latex import to_latex
+from ..model.syntax.parsing import parse_expression
 from .algebra.template import Array
 
 if TYPE_CHECKING:
@@ -53,7 +53,7 @@ class Candidate:
     def formula(self) -> "sympy.Expr":
         import sympy
 
-        from ..model.symbolic import SYMPY
+        from ..model.syntax.symbolic import SYMPY
 
         pairs = zip(self._parameters, self.head.arguments, strict=True)
         symbols = {name.key: sympy.Symbol(to_text(argument)) for name, argument in pairs}

@@ -13,7 +13,7 @@ from collections.abc import Generator
 from dataclasses import replace
 
 from ..fitting import RESOLUTION, Budget, Fit, Solution, relayed
-from ..model.sentences import Form
+from ..model.hypotheses.sentences import Form
 from .candidate import Candidate, SearchProgress
 from .ranking.listing import candidates, provisional
 from .ranking.losses import under_loss

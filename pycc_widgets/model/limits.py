@@ -5,11 +5,11 @@ from collections.abc import Mapping, Sized
 import numpy as np
 
 from ..errors import PyccError
-from .expression import names, summands, unknowns
-from .extent import Extent, check_extent, extent
-from .record import CurveRecord
+from .curves.extent import Extent, check_extent, extent
+from .curves.record import CurveRecord
+from .curves.terms import monomial_count
+from .syntax.expression import names, summands, unknowns
 from .system import System
-from .terms import monomial_count
 
 MAX_HYPOTHESES = 1000
 MAX_SCALARS = 500

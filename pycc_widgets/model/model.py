@@ -6,9 +6,9 @@ from functools import cached_property
 
 import numpy as np
 
-from .backends import NUMPY, Backend, Value
-from .expression import Call, Node, evaluate
-from .shape import Shape
+from .curves.shape import Shape
+from .syntax.backends import NUMPY, Backend, Value
+from .syntax.expression import Call, Node, evaluate
 from .system import System
 
 # Sees each call of a curve with its arguments and value, and returns the value to use.

@@ -6,8 +6,9 @@ from difflib import get_close_matches
 from functools import cached_property, reduce
 
 from ..errors import PyccError, TextError
-from .backends import FUNCTIONS
-from .expression import (
+from .curves.extent import Extent, extent
+from .syntax.backends import FUNCTIONS
+from .syntax.expression import (
     Binary,
     Call,
     Name,
@@ -21,9 +22,8 @@ from .expression import (
     to_text,
     walk,
 )
-from .extent import Extent, extent
-from .skeleton import Equation
-from .table import Table
+from .syntax.skeleton import Equation
+from .syntax.table import Table
 
 TIME = Name("t")
 

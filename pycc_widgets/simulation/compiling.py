@@ -14,9 +14,9 @@ import numpy as np
 import symengine as se
 
 from ..errors import PyccError
-from ..model.backends import Backend, Value
-from ..model.expression import Call, Number, evaluate, names
 from ..model.model import Model
+from ..model.syntax.backends import Backend, Value
+from ..model.syntax.expression import Call, Number, evaluate, names
 from ..model.system import TIME
 from .lookups import Lookups
 

@@ -7,9 +7,9 @@ from functools import cached_property
 
 import numpy as np
 
-from ..model.backends import NUMPY
-from ..model.expression import Call, evaluate
 from ..model.model import Model
+from ..model.syntax.backends import NUMPY
+from ..model.syntax.expression import Call, evaluate
 from . import stepping
 from .compiling import Compiled, compile_model
 from .events import Schedule, equilibrium

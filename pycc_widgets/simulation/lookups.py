@@ -14,8 +14,8 @@ from llvmlite import ir
 from numba import carray, cfunc, types
 from numba.extending import intrinsic
 
-from ..model.backends import Value
-from ..model.table import Table, cubic_at
+from ..model.syntax.backends import Value
+from ..model.syntax.table import Table, cubic_at
 
 # A piece's numbers: the arguments from and up to which it serves, then its row of `Table.pieces`.
 _WIDTH = 7

@@ -5,9 +5,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..model.backends import NUMPY
-from ..model.expression import degree
 from ..model.model import Model
+from ..model.syntax.backends import NUMPY
+from ..model.syntax.expression import degree
 from .integrator import Accuracy, Experiment, inputs_along
 
 

@@ -11,11 +11,11 @@ from functools import cached_property
 from ..data import Recording, in_common_units
 from ..errors import PyccError
 from ..formulas import Candidate
-from ..model.expression import names
-from ..model.sentences import Hypothesis, JumpsBy, StartFormula
-from ..model.skeleton import Equation, parse_skeleton
+from ..model.hypotheses.sentences import Hypothesis, JumpsBy, StartFormula
+from ..model.syntax.expression import names
+from ..model.syntax.skeleton import Equation, parse_skeleton
+from ..model.syntax.table import Table
 from ..model.system import System
-from ..model.table import Table
 from .exports.protocols import StudyLike
 from .results.truth import Truth
 from .roles import system_of

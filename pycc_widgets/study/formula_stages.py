@@ -26,7 +26,7 @@ from ..fitting import (
 )
 from ..formulas.finder import find
 from ..formulas.settings import SearchSettings
-from ..model.assumptions import Assumptions
+from ..model.hypotheses.assumptions import Assumptions
 from ..model.system import System
 
 

@@ -8,11 +8,11 @@ from functools import cached_property
 
 from ..data import Recording
 from ..fitting import Fit, FitSettings, Step, relayed, with_derivatives
-from ..model.assumptions import Assumptions, reduce_hypotheses
-from ..model.sentences import Hypothesis, parse_sentence
-from ..model.skeleton import parse_skeleton
+from ..model.hypotheses.assumptions import Assumptions, reduce_hypotheses
+from ..model.hypotheses.sentences import Hypothesis, parse_sentence
+from ..model.syntax.skeleton import parse_skeleton
+from ..model.syntax.table import Table
 from ..model.system import System
-from ..model.table import Table
 from .formula_stages import train_with_formulas
 from .results.progress import Moment, Progress
 from .results.truth import Truth

@@ -6,14 +6,14 @@ from dataclasses import dataclass, replace
 
 from ..data import Recording
 from ..errors import DataError, PyccError
-from ..model.conservation import with_laws
-from ..model.events import with_events
-from ..model.expression import Name, names, summands
-from ..model.sentences import Hypothesis, Imposed
-from ..model.skeleton import Equation
-from ..model.slips import check_names, typed_sentence, typed_skeleton
+from ..model.hypotheses.conservation import with_laws
+from ..model.hypotheses.events import with_events
+from ..model.hypotheses.sentences import Hypothesis, Imposed
+from ..model.hypotheses.slips import check_names, typed_sentence, typed_skeleton
+from ..model.syntax.expression import Name, names, summands
+from ..model.syntax.skeleton import Equation
+from ..model.syntax.table import Table
 from ..model.system import System, assign_roles, state_orders
-from ..model.table import Table
 
 
 @dataclass(frozen=True)

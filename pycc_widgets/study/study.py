@@ -15,14 +15,14 @@ from ..errors import DataError, HypothesisError, PyccError
 from ..fitting import Fit, FitSettings
 from ..folder import permitted
 from ..formulas import Candidate, SearchProgress, SearchSettings
-from ..model.assumptions import applicable, reduce_hypotheses
+from ..model.hypotheses.assumptions import applicable, reduce_hypotheses
+from ..model.hypotheses.narrowing import without_argument
+from ..model.hypotheses.sentences import TABULATED, Form, Hypothesis, Trait, parse_sentence
+from ..model.hypotheses.slips import typed_sentence, typed_skeleton
 from ..model.limits import MAX_HYPOTHESES, check_count
-from ..model.narrowing import without_argument
-from ..model.sentences import TABULATED, Form, Hypothesis, Trait, parse_sentence
-from ..model.skeleton import Equation, skeleton_text
-from ..model.slips import typed_sentence, typed_skeleton
+from ..model.syntax.skeleton import Equation, skeleton_text
+from ..model.syntax.table import Table
 from ..model.system import System
-from ..model.table import Table
 from ..model.templates import BY_FIELD, Template
 from ..verdicts import Verdict
 from .atomic import destination, keeping

@@ -13,8 +13,8 @@ from ..fitting import Fit, single_threaded
 from ..formulas import SearchError
 from ..formulas.surrogate.linearisation import surrogate_as_fitted
 from ..formulas.surrogate.shapes import ShapeTests
-from ..model.expression import Binary, Call, Name, walk
-from ..model.sentences import Form, parse_sentence
+from ..model.hypotheses.sentences import Form, parse_sentence
+from ..model.syntax.expression import Binary, Call, Name, walk
 from ..model.system import System
 from .request import Request
 from .results.curve import Curve

@@ -12,7 +12,7 @@ from ..data.frames import numbers, regular
 from ..data.labels import labels_for
 from ..data.naming import Naming, listed
 from ..errors import DataError
-from ..model.table import Table
+from ..model.syntax.table import Table
 from .results.curve import Curve
 
 TableSource: TypeAlias = "pd.DataFrame | str | os.PathLike[str] | Curve"

@@ -32,8 +32,8 @@ from ..fitting import (
     RolesInDoubt,
     SlackEquations,
 )
-from ..model.expression import names
-from ..model.skeleton import parse_skeleton
+from ..model.syntax.expression import names
+from ..model.syntax.skeleton import parse_skeleton
 from ..verdicts import Verdict, assess
 from ..verdicts.checks.structural import ambiguities
 from ..verdicts.verdict import judged

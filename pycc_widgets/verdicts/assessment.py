@@ -21,7 +21,7 @@ from ..fitting import (
     sentences_of,
     single_threaded,
 )
-from ..model.parsing import parse_expression
+from ..model.syntax.parsing import parse_expression
 from .output_errors import own_residuals, own_solution
 from .reference import Reference, direct_fit, reference_of
 from .score import score_of

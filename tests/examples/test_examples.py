@@ -6,9 +6,9 @@ import pycc_widgets as pw
 from pycc_widgets import examples
 from pycc_widgets.data import Recording
 from pycc_widgets.errors import PyccError
-from pycc_widgets.model.backends import NUMPY
-from pycc_widgets.model.expression import evaluate
-from pycc_widgets.model.parsing import parse_expression
+from pycc_widgets.model.syntax.backends import NUMPY
+from pycc_widgets.model.syntax.expression import evaluate
+from pycc_widgets.model.syntax.parsing import parse_expression
 
 
 def signals(name, *names, **noise):

@@ -16,7 +16,7 @@ from pycc_widgets.fitting.prepare.setup import set_up
 from pycc_widgets.fitting.selection.dictionary import multivariate_candidates
 from pycc_widgets.fitting.selection.terms import edited
 from pycc_widgets.fitting.solvers.space import ParameterSpace
-from pycc_widgets.model.terms import Blob, Power, Product, Ridge
+from pycc_widgets.model.curves.terms import Blob, Power, Product, Ridge
 from pycc_widgets.study import Curve
 
 A, B = np.random.default_rng(0).uniform([[-1], [3]], [[2], [3.5]], (2, 60))

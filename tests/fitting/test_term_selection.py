@@ -14,9 +14,9 @@ from scipy.optimize import curve_fit
 from pycc_widgets.fitting import Budget, edited, levenberg_marquardt, run_to_end, solution_at
 from pycc_widgets.fitting.selection.regression import Quadratic, Regression
 from pycc_widgets.fitting.selection.sensitivities import NODES, term_sensitivities
-from pycc_widgets.model.families import FAMILIES, Representation
-from pycc_widgets.model.places import refined_grid
-from pycc_widgets.model.terms import Power, Unit
+from pycc_widgets.model.curves.families import FAMILIES, Representation
+from pycc_widgets.model.curves.places import refined_grid
+from pycc_widgets.model.curves.terms import Power, Unit
 from tests.systems import fit, noisy, oscillator
 
 X = np.linspace(-1, 1, 201)

@@ -10,11 +10,11 @@ from pycc_widgets.formulas.algebra.normal_form import Unusable, variables
 from pycc_widgets.formulas.algebra.notation import from_engine, to_node
 from pycc_widgets.formulas.algebra.template import Template, values
 from pycc_widgets.formulas.search.constraints import has_pole
-from pycc_widgets.model.backends import NUMPY
-from pycc_widgets.model.expression import Name, evaluate, to_text
-from pycc_widgets.model.parsing import parse_expression
-from pycc_widgets.model.record import CurveRecord
-from pycc_widgets.model.sentences import Form
+from pycc_widgets.model.curves.record import CurveRecord
+from pycc_widgets.model.hypotheses.sentences import Form
+from pycc_widgets.model.syntax.backends import NUMPY
+from pycc_widgets.model.syntax.expression import Name, evaluate, to_text
+from pycc_widgets.model.syntax.parsing import parse_expression
 
 POINTS = np.random.default_rng(0).uniform(-1, 1, (40, 2))
 FUNCTIONS = ["sin", "cos", "tanh", "atan", "exp", "log", "sqrt", "abs", "sign"]

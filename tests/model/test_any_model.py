@@ -8,10 +8,10 @@ from pytest import approx
 
 import pycc_widgets as pw
 from pycc_widgets.fitting.solvers.autodiff import torch_backend
-from pycc_widgets.model.backends import FUNCTIONS_OF_ONE, FUNCTIONS_OF_TWO, NUMPY
-from pycc_widgets.model.expression import evaluate
 from pycc_widgets.model.model import Model
-from pycc_widgets.model.skeleton import parse_skeleton
+from pycc_widgets.model.syntax.backends import FUNCTIONS_OF_ONE, FUNCTIONS_OF_TWO, NUMPY
+from pycc_widgets.model.syntax.expression import evaluate
+from pycc_widgets.model.syntax.skeleton import parse_skeleton
 from pycc_widgets.model.system import assign_roles
 from pycc_widgets.simulation.compiling import compile_model
 from tests.systems import duffing

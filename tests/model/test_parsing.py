@@ -8,11 +8,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pycc_widgets.errors import PyccError, TextError
-from pycc_widgets.model.backends import NUMPY
-from pycc_widgets.model.expression import Binary, Call, Name, Negative, Number, evaluate, to_text
-from pycc_widgets.model.parsing import parse_expression, parse_number
-from pycc_widgets.model.sentences import parse_sentence
-from pycc_widgets.model.skeleton import parse_skeleton
+from pycc_widgets.model.hypotheses.sentences import parse_sentence
+from pycc_widgets.model.syntax.backends import NUMPY
+from pycc_widgets.model.syntax.expression import Binary, Call, Name, Negative, Number, evaluate, to_text
+from pycc_widgets.model.syntax.parsing import parse_expression, parse_number
+from pycc_widgets.model.syntax.skeleton import parse_skeleton
 from pycc_widgets.model.system import assign_roles
 
 

@@ -9,8 +9,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import pycc_widgets as pw
-from pycc_widgets.model.sentences import Bounds, Prior
-from pycc_widgets.model.slips import typed_sentence, typed_skeleton
+from pycc_widgets.model.hypotheses.sentences import Bounds, Prior
+from pycc_widgets.model.hypotheses.slips import typed_sentence, typed_skeleton
 
 DATA = pd.DataFrame({"t": np.arange(9.0), "x": np.arange(9.0), "u": 1.0})
 

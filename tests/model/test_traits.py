@@ -5,8 +5,8 @@ import pandas as pd
 import pytest
 
 import pycc_widgets as pw
-from pycc_widgets.model.noise import StatedNoise, noise_sentences, stated_noise
-from pycc_widgets.model.sentences import parse_sentence
+from pycc_widgets.model.hypotheses.noise import StatedNoise, noise_sentences, stated_noise
+from pycc_widgets.model.hypotheses.sentences import parse_sentence
 
 
 @pytest.fixture

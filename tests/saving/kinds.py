@@ -10,8 +10,8 @@ from scipy.signal import lfilter
 
 import pycc_widgets as pw
 from pycc_widgets.fitting.runtime import relayed, run_to_end
-from pycc_widgets.model.families import Expansion
-from pycc_widgets.model.terms import ACTIVATIONS, Blob, Harmonic, Power, Product, Ridge, Unit
+from pycc_widgets.model.curves.families import Expansion
+from pycc_widgets.model.curves.terms import ACTIVATIONS, Blob, Harmonic, Power, Product, Ridge, Unit
 from pycc_widgets.study import Trial
 from tests.systems import DUFFING, FREE, noisy, oscillator, solve
 

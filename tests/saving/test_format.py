@@ -15,7 +15,7 @@ import pycc_widgets as pw
 from pycc_widgets.fitting import Results, RunResult, notes
 from pycc_widgets.fitting.settings import FitSettings
 from pycc_widgets.formulas import Candidate
-from pycc_widgets.model import terms
+from pycc_widgets.model.curves import terms
 from pycc_widgets.study.request import Request
 from pycc_widgets.study.saving import layout, migrations
 from pycc_widgets.verdicts import Verdict

@@ -9,7 +9,7 @@ from scipy.interpolate import PchipInterpolator
 
 import pycc_widgets as pw
 from pycc_widgets.fitting import OutsideTable
-from pycc_widgets.model.table import MAX_POINTS, Table
+from pycc_widgets.model.syntax.table import MAX_POINTS, Table
 from pycc_widgets.simulation.compiling import compile_model
 from pycc_widgets.simulation.integrator import Accuracy, Integrator, Perturbations
 

@@ -5,7 +5,7 @@ from functools import partial
 import ipywidgets as w
 
 from ...errors import PyccError
-from ...model.expression import Name
+from ...model.syntax.expression import Name
 from ...study import Role
 from ...study.templates import TEMPLATES
 from .. import markup

@@ -4,7 +4,7 @@ import ipywidgets as w
 
 from ... import examples
 from ...errors import DataError
-from ...model.skeleton import parse_skeleton
+from ...model.syntax.skeleton import parse_skeleton
 from ...study.templates import usual_column
 from .. import markup
 from ..panel import Panel, labelled, offer, show

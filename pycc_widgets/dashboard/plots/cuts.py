@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...model.places import finite_rows
+from ...model.curves.places import finite_rows
 from ...study import Curve
 from .ticks import Range
 

@@ -5,9 +5,9 @@ from collections.abc import Iterable
 import numpy as np
 from scipy.integrate import cumulative_trapezoid
 
-from ...model.backends import NUMPY
-from ...model.conservation import rates
-from ...model.expression import summands
+from ...model.hypotheses.conservation import rates
+from ...model.syntax.backends import NUMPY
+from ...model.syntax.expression import summands
 from ...simulation.integrator import known_along
 from ..prepare.observations import Run
 from ..prepare.setup import Setup

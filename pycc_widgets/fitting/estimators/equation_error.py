@@ -10,10 +10,10 @@ from typing import Self
 import numpy as np
 
 from ...errors import FitError
-from ...model.backends import NUMPY
-from ...model.conservation import rates
-from ...model.expression import Binary, Node, Number, names, summands
+from ...model.hypotheses.conservation import rates
 from ...model.model import joined
+from ...model.syntax.backends import NUMPY
+from ...model.syntax.expression import Binary, Node, Number, names, summands
 from ...model.system import System
 from ..lazy_torch import torch
 from ..prepare.conventions import scale_invariant

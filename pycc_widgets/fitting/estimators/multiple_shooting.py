@@ -10,7 +10,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 from scipy.linalg import cholesky_banded
 
-from ...model.expression import calls, names
+from ...model.syntax.expression import calls, names
 from ...model.system import System
 from ...simulation.compiling import compile_model
 from ...simulation.integrator import Accuracy, Integrator, Perturbations, Trace

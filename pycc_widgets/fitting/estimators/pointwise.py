@@ -7,9 +7,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ...model.backends import Backend, Value
-from ...model.expression import Call, Node, evaluate
 from ...model.model import Tap
+from ...model.syntax.backends import Backend, Value
+from ...model.syntax.expression import Call, Node, evaluate
 from ...simulation.integrator import delays
 from ..lazy_torch import torch
 from ..prepare.observations import Run

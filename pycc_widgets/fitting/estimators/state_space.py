@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from ...model.noise import StatedNoise
+from ...model.hypotheses.noise import StatedNoise
 from ...simulation.integrator import Perturbations, Trace, inputs_along
 from ...simulation.stepping import OK
 from ..noise.disturbances import Source, white_noise_level

@@ -5,9 +5,9 @@ from itertools import pairwise
 
 import numpy as np
 
-from ...model.families import Network
-from ...model.shape import STEEPNESS, Shape
-from ...model.terms import Power, Ridge, affordable_degree, fixed_terms
+from ...model.curves.families import Network
+from ...model.curves.shape import STEEPNESS, Shape
+from ...model.curves.terms import Power, Ridge, affordable_degree, fixed_terms
 from ..selection.dictionary import MOST_POWERS, allows, step_unit
 from ..selection.terms import Terms, with_terms
 

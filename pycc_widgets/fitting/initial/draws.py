@@ -4,9 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from ...model.families import Expansion
-from ...model.shape import Shape
-from ...model.terms import Power, affordable_degree, fixed_terms
+from ...model.curves.families import Expansion
+from ...model.curves.shape import Shape
+from ...model.curves.terms import Power, affordable_degree, fixed_terms
 from ..prepare.setup import Setup
 from ..selection.dictionary import allows
 from ..selection.terms import terms_of, with_terms

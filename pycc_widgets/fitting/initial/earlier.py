@@ -4,9 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from ...model.backends import NUMPY
-from ...model.families import Expansion
-from ...model.shape import Shape
+from ...model.curves.families import Expansion
+from ...model.curves.shape import Shape
+from ...model.syntax.backends import NUMPY
 from ..estimators.segments import PathEstimate
 from ..prepare.setup import Setup
 from ..result import Fit

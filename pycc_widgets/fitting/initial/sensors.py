@@ -9,8 +9,8 @@ from dataclasses import replace
 import numpy as np
 
 from ...data import Recording
-from ...model.assumptions import Assumptions
-from ...model.expression import Binary, Name, Node, Number, calls, degree, names, substitute, summands
+from ...model.hypotheses.assumptions import Assumptions
+from ...model.syntax.expression import Binary, Name, Node, Number, calls, degree, names, substitute, summands
 from ...model.system import Events, System
 from ..solvers.problem import Solution
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from ...model.noise import StatedNoise, noise_sentences
+from ...model.hypotheses.noise import StatedNoise, noise_sentences
 from ..notes import DisturbanceFound, Forecasts, NoiseFound, NoiseNote, NoNoise, SystematicResiduals
 from ..prepare.setup import Setup
 from .model import Disturbance, NoiseModel, SensorNoise

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from ...model.noise import StatedNoise
+from ...model.hypotheses.noise import StatedNoise
 from ..prepare.observations import Run
 from ..prepare.setup import Setup
 from .autoregression import Autoregression

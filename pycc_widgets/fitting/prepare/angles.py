@@ -11,8 +11,8 @@ from ...data import Recording
 from ...data.symptoms import wraps
 from ...data.turns import WIDEST, blind_gaps, lost_turns, turn_of_unit
 from ...errors import FitError
-from ...model.assumptions import Assumptions
-from ...model.expression import Call, Name, Node, children, names, summands, walk
+from ...model.hypotheses.assumptions import Assumptions
+from ...model.syntax.expression import Call, Name, Node, children, names, summands, walk
 from ...model.system import System
 from .observations import FEWEST_ROWS
 from .scaling import written_out

@@ -5,9 +5,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from ...model.assumptions import Assumptions
-from ...model.backends import FUNCTIONS, NUMPY, Value
-from ...model.expression import (
+from ...model.curves.record import CurveRecord
+from ...model.curves.shape import Span
+from ...model.hypotheses.assumptions import Assumptions
+from ...model.hypotheses.sentences import PointValue
+from ...model.syntax.backends import FUNCTIONS, NUMPY, Value
+from ...model.syntax.expression import (
     Binary,
     Call,
     Lookup,
@@ -22,9 +25,6 @@ from ...model.expression import (
     summands,
     walk,
 )
-from ...model.record import CurveRecord
-from ...model.sentences import PointValue
-from ...model.shape import Span
 from ...model.system import System
 from ..notes import Convention
 from .scaling import written_out

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.integrate import cumulative_trapezoid
 
-from ...model.backends import NUMPY
-from ...model.expression import Binary, Name, Node, calls, degree, evaluate, names, summands
+from ...model.syntax.backends import NUMPY
+from ...model.syntax.expression import Binary, Name, Node, calls, degree, evaluate, names, summands
 from ...model.system import System
 from .domain import within_domain
 from .observations import Run

@@ -4,8 +4,18 @@ from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
-from ...model.backends import NUMPY, Value
-from ...model.expression import Binary, Call, Negative, Node, calls, evaluate, names, walk, whole_number
+from ...model.syntax.backends import NUMPY, Value
+from ...model.syntax.expression import (
+    Binary,
+    Call,
+    Negative,
+    Node,
+    calls,
+    evaluate,
+    names,
+    walk,
+    whole_number,
+)
 
 # A state that is on the wrong side for a larger share of the rows is not there because of noise.
 _MOST_STRAYS = 0.4

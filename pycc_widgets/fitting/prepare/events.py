@@ -7,9 +7,9 @@ import numpy as np
 
 from ...data import Recording
 from ...errors import DataError, FitError
-from ...model.assumptions import Assumptions
-from ...model.backends import NUMPY, Value
-from ...model.expression import Call, Name, evaluate, names, to_text
+from ...model.hypotheses.assumptions import Assumptions
+from ...model.syntax.backends import NUMPY, Value
+from ...model.syntax.expression import Call, Name, evaluate, names, to_text
 from ...model.system import Jump, System
 from ...simulation.events import Schedule
 from .scaling import written_out

@@ -6,8 +6,8 @@ import numpy as np
 
 from ...data import Recording
 from ...errors import DataError
-from ...model.assumptions import Assumptions
-from ...model.expression import Name
+from ...model.hypotheses.assumptions import Assumptions
+from ...model.syntax.expression import Name
 from ...model.system import System
 from .inputs import input_values
 from .smoothing import smooth

@@ -9,7 +9,7 @@ from scipy.ndimage import median_filter
 
 from ...data import Recording
 from ...errors import DataError
-from ...model.assumptions import Assumptions
+from ...model.hypotheses.assumptions import Assumptions
 from ...model.system import System
 from ...simulation.events import Schedule
 from ...simulation.integrator import Experiment

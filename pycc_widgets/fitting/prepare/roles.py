@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from ...model.expression import Binary, Call, Name, Node, children, degree, names, walk
+from ...model.syntax.expression import Binary, Call, Name, Node, children, degree, names, walk
 from .domain import denominators, factors
 
 _EXPONENTIALS, _WAVES = ("exp", "sinh", "cosh"), ("sin", "cos")

@@ -9,8 +9,9 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from ...model.backends import FUNCTIONS, Value
-from ...model.expression import (
+from ...model.curves.record import CurveRecord
+from ...model.syntax.backends import FUNCTIONS, Value
+from ...model.syntax.expression import (
     Binary,
     Call,
     Lookup,
@@ -24,7 +25,6 @@ from ...model.expression import (
     substitute,
     summands,
 )
-from ...model.record import CurveRecord
 from ...model.system import System
 from .domain import denominators, side, values_of
 

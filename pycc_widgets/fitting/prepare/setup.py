@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 
 from ...data import Recording
-from ...model.assumptions import Assumptions
-from ...model.backends import NUMPY
-from ...model.expression import Name, Node, Number, evaluate, substitute, summands
+from ...model.curves.places import span_of
+from ...model.curves.record import CurveRecord
+from ...model.curves.shape import Shape, Span
+from ...model.hypotheses.assumptions import Assumptions
 from ...model.model import joined
-from ...model.places import span_of
-from ...model.record import CurveRecord
-from ...model.shape import Shape, Span
+from ...model.syntax.backends import NUMPY
+from ...model.syntax.expression import Name, Node, Number, evaluate, substitute, summands
 from ...model.system import System
 from ..notes import Convention
 from .conventions import anchor_constants, anchor_factors

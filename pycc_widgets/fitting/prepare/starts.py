@@ -9,9 +9,9 @@ import numpy as np
 
 from ...data import Recording
 from ...errors import FitError
-from ...model.assumptions import Assumptions
-from ...model.backends import NUMPY
-from ...model.expression import Call, Node, children, evaluate, names, to_text
+from ...model.hypotheses.assumptions import Assumptions
+from ...model.syntax.backends import NUMPY
+from ...model.syntax.expression import Call, Node, children, evaluate, names, to_text
 from ...model.system import System
 from .events import event_columns, start_constants
 from .observations import Observations, Run

@@ -8,8 +8,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ...model.backends import NUMPY
-from ...model.expression import (
+from ...model.syntax.backends import NUMPY
+from ...model.syntax.expression import (
     Binary,
     Call,
     Name,

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from ...errors import DataError, FitError
-from ...model.expression import Node, names, to_text
+from ...model.syntax.expression import Node, names, to_text
 from ...model.system import System
 from .domain import radicands, values_of
 from .observations import Observations

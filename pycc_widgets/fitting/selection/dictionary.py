@@ -1,7 +1,7 @@
 """The dictionary of candidate terms for a free curve, of one argument or of several.
 
-Which kinds of term it holds is declared by the curve's family, in `model/families.py`. A term with inner
-weights, such as a step's steepness and centre, is listed at a coarse grid of settings of them.
+Which kinds of term it holds is declared by the curve's family, in `model/curves/families.py`. A term with
+inner weights, such as a step's steepness and centre, is listed at a coarse grid of settings of them.
 """
 
 from collections.abc import Iterator
@@ -10,8 +10,8 @@ from itertools import combinations, product
 
 import numpy as np
 
-from ...model.shape import Shape
-from ...model.terms import (
+from ...model.curves.shape import Shape
+from ...model.curves.terms import (
     Blob,
     Power,
     Product,

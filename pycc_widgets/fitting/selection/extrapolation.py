@@ -5,9 +5,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from ...model.backends import NUMPY
-from ...model.places import span_of
-from ...model.shape import Shape
+from ...model.curves.places import span_of
+from ...model.curves.shape import Shape
+from ...model.syntax.backends import NUMPY
 from ..solvers.parameters import Parameters
 
 # A curve is followed past its data to these multiples of the data's range.

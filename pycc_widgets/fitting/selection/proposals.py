@@ -6,10 +6,10 @@ from functools import partial
 
 import numpy as np
 
-from ...model.families import Expansion
-from ...model.places import span_of
-from ...model.shape import Shape
-from ...model.terms import Power, Ridge, Term, Unit
+from ...model.curves.families import Expansion
+from ...model.curves.places import span_of
+from ...model.curves.shape import Shape
+from ...model.curves.terms import Power, Ridge, Term, Unit
 from ..solvers.parameters import Parameters
 from ..solvers.problem import Solution
 from .regression import Choice, Quadratic, Regression

@@ -13,11 +13,11 @@ from itertools import pairwise
 
 import numpy as np
 
-from ...model.backends import NUMPY
-from ...model.families import symmetric_term
-from ...model.places import refined_grid
-from ...model.shape import Shape
-from ...model.terms import Power, Term
+from ...model.curves.families import symmetric_term
+from ...model.curves.places import refined_grid
+from ...model.curves.shape import Shape
+from ...model.curves.terms import Power, Term
+from ...model.syntax.backends import NUMPY
 from ..solvers.perturbations import Basis
 from ..solvers.problem import Solution
 from ..solvers.space import ParameterSpace

@@ -5,9 +5,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from ...model.families import Expansion
-from ...model.shape import Shape
-from ...model.terms import Power, Product, Ridge, Term, Unit
+from ...model.curves.families import Expansion
+from ...model.curves.shape import Shape
+from ...model.curves.terms import Power, Product, Ridge, Term, Unit
 from ..prepare.setup import Setup
 from ..solvers.parameters import Parameters
 

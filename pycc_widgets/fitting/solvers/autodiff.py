@@ -7,9 +7,9 @@ from typing import ParamSpec, TypeVar
 import numpy as np
 
 from ...errors import FitError
-from ...model.backends import Backend, Value
-from ...model.shape import Shape
-from ...model.table import Table, cubic_at
+from ...model.curves.shape import Shape
+from ...model.syntax.backends import Backend, Value
+from ...model.syntax.table import Table, cubic_at
 from ..lazy_torch import torch
 
 Arguments = ParamSpec("Arguments")

@@ -11,10 +11,10 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.linalg import block_diag
 
-from ...model.backends import NUMPY
+from ...model.curves.record import Condition, slope_at
+from ...model.curves.shape import Shape
 from ...model.model import Model
-from ...model.record import Condition, slope_at
-from ...model.shape import Shape
+from ...model.syntax.backends import NUMPY
 from .autodiff import weight_jacobian
 
 # About ten machine epsilons: the relative error of a curve's value.

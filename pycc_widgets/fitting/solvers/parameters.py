@@ -4,8 +4,8 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from ...model.curves.shape import Shape
 from ...model.model import Model
-from ...model.shape import Shape
 
 
 @dataclass(frozen=True, eq=False)

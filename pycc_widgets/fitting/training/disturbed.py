@@ -12,7 +12,7 @@ import numpy as np
 from scipy.signal import lfilter
 from scipy.special import fdtrc
 
-from ...model.noise import StatedNoise
+from ...model.hypotheses.noise import StatedNoise
 from ...simulation.signals import from_samples, with_past
 from ..estimators.multiple_shooting import LONGEST_SEGMENT, shooting_problem
 from ..estimators.state_space import Linearised, NotLinearisable

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from ...errors import FitError
-from ...model.noise import StatedNoise
+from ...model.hypotheses.noise import StatedNoise
 from ..estimators.free_run import free_run_error
 from ..estimators.multiple_shooting import ShootingProblem, shooting_problem
 from ..noise.model import RESOLUTION, NoiseModel

@@ -12,10 +12,10 @@ import numpy as np
 from scipy.linalg import LinAlgError, cholesky_banded
 
 from ...errors import FitError
-from ...model.backends import NUMPY
-from ...model.expression import Name, difference
+from ...model.hypotheses.sentences import MAX_WEIGHTS
 from ...model.limits import check_count
-from ...model.sentences import MAX_WEIGHTS
+from ...model.syntax.backends import NUMPY
+from ...model.syntax.expression import Name, difference
 from ...simulation.integrator import known_along
 from ..estimators.pinn.collocation import Layout
 from ..estimators.pinn.losses import PinnProblem

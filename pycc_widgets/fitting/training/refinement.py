@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from ...model.families import Expansion
-from ...model.terms import Unit
+from ...model.curves.families import Expansion
+from ...model.curves.terms import Unit
 from ..estimators.equation_error import EquationErrorProblem
 from ..estimators.multiple_shooting import shooting_problem
 from ..runtime import Budget, run_to_end

@@ -7,10 +7,10 @@ from dataclasses import replace
 
 import numpy as np
 
+from ...model.curves.places import span_of
+from ...model.curves.shape import Shape
+from ...model.hypotheses.sentences import Form
 from ...model.model import Model
-from ...model.places import span_of
-from ...model.sentences import Form
-from ...model.shape import Shape
 from ..estimators.equation_error import EquationErrorProblem
 from ..estimators.multiple_shooting import ShootingProblem
 from ..estimators.segments import fitted_paths

@@ -10,10 +10,10 @@ import numpy as np
 
 from ...data import Recording
 from ...errors import FitError, PyccError
-from ...model.assumptions import Assumptions
-from ...model.expression import to_text
+from ...model.hypotheses.assumptions import Assumptions
+from ...model.hypotheses.noise import likelihood_sentences
 from ...model.limits import check_count
-from ...model.noise import likelihood_sentences
+from ...model.syntax.expression import to_text
 from ...model.system import System
 from ..estimators.equation_error import EquationErrorProblem
 from ..initial.earlier import earlier_paths, from_earlier

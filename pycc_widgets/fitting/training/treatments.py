@@ -14,7 +14,7 @@ import numpy as np
 
 from ...data import Recording
 from ...errors import FitError
-from ...model.assumptions import Assumptions
+from ...model.hypotheses.assumptions import Assumptions
 from ...model.system import System
 from ...simulation.integrator import Accuracy, delays
 from ...simulation.solving import free_run

@@ -7,7 +7,7 @@ from operator import mul
 
 import numpy as np
 
-from ...model.backends import NUMPY
+from ...model.syntax.backends import NUMPY
 from .normal_form import (
     Factor,
     Formula,

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from itertools import count
 from string import ascii_lowercase
 
-from ...model import expression
-from ...model.expression import Binary, Call, Name, Negative, Node, Number, walk
-from ...model.parsing import parse_expression
-from ...model.record import CurveRecord
+from ...model.curves.record import CurveRecord
+from ...model.syntax import expression
+from ...model.syntax.expression import Binary, Call, Name, Negative, Node, Number, walk
+from ...model.syntax.parsing import parse_expression
 from .functions import substitute
 from .normal_form import Factor, Formula, Term, Unusable, number, variable
 from .notation import to_node

@@ -3,8 +3,8 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial, reduce
 
-from ...model.backends import Backend
-from ...model.expression import (
+from ...model.syntax.backends import Backend
+from ...model.syntax.expression import (
     Binary,
     Call,
     Name,
@@ -16,7 +16,7 @@ from ...model.expression import (
     walk,
     whole_number,
 )
-from ...model.parsing import parse_expression
+from ...model.syntax.parsing import parse_expression
 from ..settings import OPERATORS, UNARY, UNNESTED, SearchSettings
 from .functions import apply
 from .normal_form import Factor, Formula, Term, Unusable, number, power

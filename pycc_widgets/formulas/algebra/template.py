@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from ...model.backends import Value
+from ...model.syntax.backends import Value
 from .functions import numeric
 from .normal_form import Factor, Formula, Term
 

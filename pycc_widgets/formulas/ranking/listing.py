@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 
-from ...model.expression import Name, substitute
+from ...model.syntax.expression import Name, substitute
 from ..algebra.naming import without_ones
 from ..algebra.normal_form import Formula, Unusable
 from ..candidate import Candidate

@@ -17,8 +17,8 @@ from ...fitting import (
     solution_at,
     with_formula,
 )
-from ...model.expression import Node, names
-from ...model.sentences import Form
+from ...model.hypotheses.sentences import Form
+from ...model.syntax.expression import Node, names
 from ..algebra.template import Array
 
 

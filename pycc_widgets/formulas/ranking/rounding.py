@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ...model.expression import Node, Number
-from ...model.parsing import parse_expression, parse_number
+from ...model.syntax.expression import Node, Number
+from ...model.syntax.parsing import parse_expression, parse_number
 from ..algebra.template import Array
 
 # A constant may move this many standard errors.

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.linalg import block_diag
 from scipy.optimize import leastsq
 
-from ...model.record import Condition
+from ...model.curves.record import Condition
 from ..algebra.normal_form import Formula, Unusable
 from ..algebra.template import Array, Template
 from ..surrogate.quadratic import Surrogate

@@ -6,8 +6,8 @@ from functools import cached_property
 
 import numpy as np
 
-from ...model.record import Condition, CurveRecord
-from ...model.sentences import DEGREES, PointValue
+from ...model.curves.record import Condition, CurveRecord
+from ...model.hypotheses.sentences import DEGREES, PointValue
 from ..algebra.functions import rebuild
 from ..algebra.normal_form import Factor, Formula, Term, Unusable, number, power, variable
 from ..algebra.template import Array, values

@@ -4,9 +4,9 @@ import itertools
 import math
 from collections.abc import Iterator
 
-from ...model.expression import Node, names, to_text
-from ...model.parsing import parse_expression
-from ...model.terms import monomials
+from ...model.curves.terms import monomials
+from ...model.syntax.expression import Node, names, to_text
+from ...model.syntax.parsing import parse_expression
 from ..algebra.functions import apply, mirrored
 from ..algebra.normal_form import Factor, Formula, Term, Unusable, number, single, variable, variables
 from ..algebra.notation import from_node

@@ -13,8 +13,8 @@ from ...fitting import (
     Solution,
     free_directions,
 )
-from ...model.backends import NUMPY, Backend, Value
-from ...model.shape import Shape
+from ...model.curves.shape import Shape
+from ...model.syntax.backends import NUMPY, Backend, Value
 from ..algebra.template import Array
 from ..settings import SearchError
 from .quadratic import Surrogate

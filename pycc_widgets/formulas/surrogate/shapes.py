@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from ...model.sentences import DEGREES
+from ...model.hypotheses.sentences import DEGREES
 from ..algebra.template import Array
 from .quadratic import Surrogate
 

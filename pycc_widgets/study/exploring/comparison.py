@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import pandas as pd
 
 from ...display import brief, paragraphs, table
-from ...model.expression import to_text, with_values
+from ...model.syntax.expression import to_text, with_values
 from ...verdicts import Verdict, compare
 from ..results.curve import Curve
 from ..trial import Trial

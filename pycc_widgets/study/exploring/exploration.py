@@ -11,7 +11,7 @@ from ...errors import FitError, HypothesisError
 from ...fitting import relayed
 from ...formulas import Candidate, SearchError, SearchSettings
 from ...formulas.surrogate.quadratic import RESOLUTION
-from ...model.sentences import Form
+from ...model.hypotheses.sentences import Form
 from ...verdicts import Verdict, compare
 from ...verdicts.verdict import listed
 from ..request import Request

@@ -7,8 +7,8 @@ from dataclasses import replace
 
 from ...errors import FitError, HypothesisError, PyccError
 from ...fitting import Fit
-from ...model.assumptions import applicable, reduce_hypotheses
-from ...model.sentences import (
+from ...model.hypotheses.assumptions import applicable, reduce_hypotheses
+from ...model.hypotheses.sentences import (
     TABULATED,
     Before,
     Conserved,

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ...fitting import Fit
-from ...model.expression import (
+from ...model.syntax.expression import (
     Binary,
     Call,
     Name,

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 
 from ...fitting import Fit
-from ...model.expression import Name, Node, evaluate, names
+from ...model.syntax.expression import Name, Node, evaluate, names
 from .source import Block, Identifiers, dictionary, function
 from .tracing import TRACING, Traced, node_of
 

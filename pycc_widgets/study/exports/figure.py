@@ -17,10 +17,10 @@ from matplotlib.figure import Figure
 
 from ...data import Recording
 from ...errors import PyccError
-from ...model.expression import Call, Node
-from ...model.latex import to_latex
-from ...model.parsing import parse_expression
-from ...model.places import finite_rows
+from ...model.curves.places import finite_rows
+from ...model.syntax.expression import Call, Node
+from ...model.syntax.latex import to_latex
+from ...model.syntax.parsing import parse_expression
 from ...verdicts.verdict import judged
 from ..results.curve import Curve
 from ..results.labels import argument_unit, curve_unit, unit_of

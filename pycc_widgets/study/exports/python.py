@@ -7,11 +7,11 @@ import textwrap
 from collections.abc import Iterator
 from typing import Any
 
-from ...model.backends import Backend
-from ...model.expression import Binary, Call, Name, names
-from ...model.families import Network
-from ...model.places import ranges_text
-from ...model.skeleton import parse_skeleton
+from ...model.curves.families import Network
+from ...model.curves.places import ranges_text
+from ...model.syntax.backends import Backend
+from ...model.syntax.expression import Binary, Call, Name, names
+from ...model.syntax.skeleton import parse_skeleton
 from ...model.system import Events
 from ..results.curve import Curve
 from . import events

@@ -10,7 +10,7 @@ from importlib.metadata import version
 from latex2mathml.converter import convert
 
 from ...fitting import NoiseNote
-from ...model.latex import name_to_latex
+from ...model.syntax.latex import name_to_latex
 from ...verdicts import assess
 from ..results.curve import terms_of
 from ..results.truth import Truth

@@ -12,8 +12,8 @@ from ...data import Recording
 from ...data.frames import regular
 from ...data.recipe import Recipe
 from ...fitting import FitSettings
-from ...model.sentences import TABULATED, Form
-from ...model.table import Table
+from ...model.hypotheses.sentences import TABULATED, Form
+from ...model.syntax.table import Table
 from .protocols import TrialLike
 from .source import WIDTH, comment
 

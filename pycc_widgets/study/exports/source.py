@@ -7,8 +7,8 @@ import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Mapping
 
-from ...model.backends import FUNCTIONS
-from ...model.expression import Binary, Name, Negative, Node, Number, children, summands
+from ...model.syntax.backends import FUNCTIONS
+from ...model.syntax.expression import Binary, Name, Negative, Node, Number, children, summands
 from .tracing import Table
 
 WIDTH = 100

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from ...data.labels import with_unit
-from ...model.places import finite_rows
+from ...model.curves.places import finite_rows
 from ..results.curve import Curve
 from ..results.labels import argument_label, curve_unit
 from .protocols import TrialLike

@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections.abc import Iterator
 
-from ...model.latex import name_to_latex
+from ...model.syntax.latex import name_to_latex
 from .protocols import TrialLike
 from .tables import constants_of
 from .typeset import equations_of, laws_of, scope_of

@@ -7,8 +7,8 @@ from typing import Any, NoReturn
 import numpy as np
 from numpy.lib.mixins import NDArrayOperatorsMixin
 
-from ...model.backends import NUMPY
-from ...model.expression import Binary, Call, Name, Negative, Node, Number, summands
+from ...model.syntax.backends import NUMPY
+from ...model.syntax.expression import Binary, Call, Name, Negative, Node, Number, summands
 
 _OPERATORS = {"add": "+", "subtract": "-", "multiply": "*", "divide": "/", "power": "^"}
 _FUNCTIONS = {"absolute": "abs", "minimum": "min", "maximum": "max"}

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 
-from ...model.expression import Call
-from ...model.families import Network
-from ...model.latex import to_latex
-from ...model.parsing import parse_expression
-from ...model.places import ranges_text
-from ...model.skeleton import parse_skeleton
+from ...model.curves.families import Network
+from ...model.curves.places import ranges_text
+from ...model.syntax.expression import Call
+from ...model.syntax.latex import to_latex
+from ...model.syntax.parsing import parse_expression
+from ...model.syntax.skeleton import parse_skeleton
 from ..results.curve import Curve, law_of
 from .protocols import TrialLike
 

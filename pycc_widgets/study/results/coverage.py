@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 from scipy.spatial import KDTree
 
-from ...model.places import finite_rows
+from ...model.curves.places import finite_rows
 
 _MOST_SAMPLES = 4000
 # A place is near the data within this share of each argument's range.

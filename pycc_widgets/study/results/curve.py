@@ -12,14 +12,14 @@ from numpy.typing import ArrayLike
 from ...display import paragraphs
 from ...errors import PyccError
 from ...fitting import Parameters
-from ...model.backends import NUMPY
-from ...model.expression import Call, Name, to_text
-from ...model.families import Expansion
-from ...model.latex import to_latex
-from ...model.parsing import parse_expression
-from ...model.places import as_arrays, ranges_text, span_of
-from ...model.record import CurveRecord
-from ...model.shape import Shape
+from ...model.curves.families import Expansion
+from ...model.curves.places import as_arrays, ranges_text, span_of
+from ...model.curves.record import CurveRecord
+from ...model.curves.shape import Shape
+from ...model.syntax.backends import NUMPY
+from ...model.syntax.expression import Call, Name, to_text
+from ...model.syntax.latex import to_latex
+from ...model.syntax.parsing import parse_expression
 from ...verdicts import Assessment
 from .coverage import Coverage
 from .frozen import Named, freeze_fields
@@ -119,7 +119,7 @@ class Curve:
         """A SymPy expression of the fitted numbers, whose only symbols are the arguments."""
         import sympy
 
-        from ...model.symbolic import SYMPY
+        from ...model.syntax.symbolic import SYMPY
 
         if self.shape.weight_count > _MOST_FORMULA_WEIGHTS:
             raise PyccError(f"{self.name} is too large a network to write out. Search for a formula instead.")

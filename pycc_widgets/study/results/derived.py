@@ -6,9 +6,9 @@ from dataclasses import dataclass
 
 from ...errors import PyccError, TextError
 from ...fitting import Fit
-from ...model.expression import Name, Node, calls, names, substitute, to_text
-from ...model.parsing import parse_expression
-from ...model.shape import Shape
+from ...model.curves.shape import Shape
+from ...model.syntax.expression import Name, Node, calls, names, substitute, to_text
+from ...model.syntax.parsing import parse_expression
 from ...verdicts import Quantity, assess
 from .scalar import Scalar
 

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 from ...data import Recording
 from ...data.labels import with_unit
-from ...model.expression import Binary, Call, Name, summands
-from ...model.parsing import parse_expression
+from ...model.syntax.expression import Binary, Call, Name, summands
+from ...model.syntax.parsing import parse_expression
 from ...model.system import System
 
 _POWERS = {1: "", 2: "²", 3: "³"}

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from ...fitting import Step
-from ...model.assumptions import Assumptions
+from ...model.hypotheses.assumptions import Assumptions
 from .curve import Curve, curves_of
 from .frozen import freeze_fields
 from .scalar import Scalar, scalars_of

@@ -12,7 +12,7 @@ import pandas as pd
 from ...display import paragraphs
 from ...errors import PyccError
 from ...fitting import Parameters
-from ...model.assumptions import Assumptions
+from ...model.hypotheses.assumptions import Assumptions
 from ...verdicts import NEVER, UNKNOWN, Assessment
 from .frozen import Named
 

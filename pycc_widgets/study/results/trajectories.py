@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 
 from ...fitting import LEADING_ROW, Parameters, Run, RunResult, Setup, clock
-from ...model.backends import NUMPY, Value
-from ...model.expression import Call, calls
+from ...model.syntax.backends import NUMPY, Value
+from ...model.syntax.expression import Call, calls
 from ...simulation.integrator import known_along
 
 Courses = Sequence[tuple[Run, np.ndarray]]

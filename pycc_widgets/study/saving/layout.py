@@ -9,7 +9,7 @@ from typing import Annotated, Any, Literal
 from msgspec import Meta, Struct
 
 from ...fitting import MAX_STARTS, ChangeKind
-from ...model.parsing import NAME
+from ...model.syntax.parsing import NAME
 
 FORMAT, VERSION = "pycc-widgets study", 2
 INDEX = "study.json"

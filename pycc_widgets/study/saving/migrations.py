@@ -12,9 +12,9 @@ from typing import IO, Any
 
 import numpy as np
 
-from ...model.expression import Name
-from ...model.sentences import PointValue, parse_sentence
-from ...model.skeleton import parse_skeleton
+from ...model.hypotheses.sentences import PointValue, parse_sentence
+from ...model.syntax.expression import Name
+from ...model.syntax.skeleton import parse_skeleton
 from ...model.system import state_orders
 from . import layout
 from .members import Content, Opener, Packer, document_name, read_array, require, write

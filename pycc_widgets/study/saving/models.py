@@ -6,17 +6,17 @@ from typing import Any, get_args
 import numpy as np
 from msgspec import structs
 
-from ...model import terms
-from ...model.backends import NUMPY
-from ...model.expression import calls, to_text
-from ...model.families import Expansion, Network
+from ...model.curves import terms
+from ...model.curves.families import Expansion, Network
+from ...model.curves.record import CurveRecord
+from ...model.curves.shape import Shape
+from ...model.hypotheses.sentences import MAX_WEIGHTS, TABULATED, Form, PointValue
+from ...model.hypotheses.tabulated import tabulated
 from ...model.model import Model
-from ...model.parsing import parse_expression
-from ...model.record import CurveRecord
-from ...model.sentences import MAX_WEIGHTS, TABULATED, Form, PointValue
-from ...model.shape import Shape
+from ...model.syntax.backends import NUMPY
+from ...model.syntax.expression import calls, to_text
+from ...model.syntax.parsing import parse_expression
 from ...model.system import System
-from ...model.tabulated import tabulated
 from . import layout
 from .members import require
 

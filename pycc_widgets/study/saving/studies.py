@@ -3,8 +3,8 @@
 from ...errors import PyccError, StudyFileError
 from ...fitting import FitSettings
 from ...formulas import Candidate
-from ...model.expression import Call, to_text
-from ...model.parsing import parse_expression
+from ...model.syntax.expression import Call, to_text
+from ...model.syntax.parsing import parse_expression
 from ..contents import Contents, Draft, Search
 from . import layout
 from .findings import pack_entry, unpack_entry

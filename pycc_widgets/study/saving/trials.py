@@ -6,8 +6,8 @@ import numpy as np
 from msgspec import structs
 
 from ...fitting import FitSettings, Parameters, Step
+from ...model.syntax.table import Table
 from ...model.system import System
-from ...model.table import Table
 from ..contents import Draft
 from ..request import Outcome, Request
 from ..results.progress import Moment

@@ -9,9 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from ...model.backends import NUMPY
-from ...model.expression import Name, Node, calls, evaluate, names, to_text
-from ...model.parsing import parse_expression
+from ...model.syntax.backends import NUMPY
+from ...model.syntax.expression import Name, Node, calls, evaluate, names, to_text
+from ...model.syntax.parsing import parse_expression
 from ..exports.tracing import Traced, node_of
 from ..results.truth import Truth
 from . import layout

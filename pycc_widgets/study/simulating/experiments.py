@@ -10,10 +10,10 @@ from numpy.typing import ArrayLike
 
 from ...errors import PyccError, TextError
 from ...fitting import Fit, derivatives_of, on_clock, on_samples, schedule_of, start_constants
-from ...model.backends import NUMPY
-from ...model.expression import Name, evaluate, names, unknowns
-from ...model.parsing import parse_expression, parse_number
-from ...model.sentences import jump_times
+from ...model.hypotheses.sentences import jump_times
+from ...model.syntax.backends import NUMPY
+from ...model.syntax.expression import Name, evaluate, names, unknowns
+from ...model.syntax.parsing import parse_expression, parse_number
 from ...model.system import System
 from ...simulation.events import Schedule
 from ...simulation.integrator import Experiment

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from ...fitting import Fit, OutsideTable
-from ...model.places import finite_rows, span_of
+from ...model.curves.places import finite_rows, span_of
 from ...simulation.integrator import Accuracy, Experiment, curve_arguments, inputs_along
 from ...simulation.solving import FreeRun, free_run
 from ..results.coverage import Coverage

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from ...fitting import RESOLUTION, Residuals, fit_autoregression, white_noise_level
-from ...model.expression import names
+from ...model.syntax.expression import names
 from ..assessment import Assessment
 from ..uncertainty.functionals import rms
 from .structural import Ambiguity

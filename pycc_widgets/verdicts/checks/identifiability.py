@@ -8,7 +8,7 @@ import numpy as np
 
 from ...errors import FitError
 from ...fitting import Minimum, ParameterSpace, solution_at, tied_minima
-from ...model.assumptions import Assumptions
+from ...model.hypotheses.assumptions import Assumptions
 from ...model.system import System
 from ..assessment import Assessment
 from ..reference import optimised

@@ -8,13 +8,13 @@ import numpy as np
 from scipy.special import fdtrc
 
 from ...fitting import Parameters, Problem, Solution, solution_at
-from ...model.expression import Binary, Call, Name, Node, Number, names
-from ...model.families import Expansion
+from ...model.curves.families import Expansion
+from ...model.curves.places import span_of
+from ...model.curves.record import CurveRecord
+from ...model.curves.shape import Shape
+from ...model.hypotheses.sentences import Form
 from ...model.model import joined
-from ...model.places import span_of
-from ...model.record import CurveRecord
-from ...model.sentences import Form
-from ...model.shape import Shape
+from ...model.syntax.expression import Binary, Call, Name, Node, Number, names
 from ...model.system import Input, System
 from ...simulation.integrator import known_along
 from ..reference import Reference

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.linalg import orth
 from scipy.sparse.csgraph import connected_components
 
-from ...model.assumptions import Assumptions
+from ...model.hypotheses.assumptions import Assumptions
 from ...model.system import System
 from ..verdict import listed
 from .combinations import determined, only

@@ -12,9 +12,11 @@ import numpy as np
 from scipy.linalg import null_space
 
 from ...fitting import written_out
-from ...model.assumptions import Assumptions
-from ...model.backends import NUMPY, Value
-from ...model.expression import (
+from ...model.curves.places import finite_rows
+from ...model.curves.terms import monomials
+from ...model.hypotheses.assumptions import Assumptions
+from ...model.syntax.backends import NUMPY, Value
+from ...model.syntax.expression import (
     Binary,
     Call,
     Lookup,
@@ -27,9 +29,7 @@ from ...model.expression import (
     walk,
     with_values,
 )
-from ...model.places import finite_rows
 from ...model.system import System
-from ...model.terms import monomials
 
 # The step of central differences, and the singular value below which a change is only their error.
 _NUDGE, _ROUNDING = 1e-5, 1e-7

@@ -6,10 +6,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ...fitting import Fit
-from ...model.expression import Name
-from ...model.places import span_of
-from ...model.record import CurveRecord
-from ...model.sentences import PointValue
+from ...model.curves.places import span_of
+from ...model.curves.record import CurveRecord
+from ...model.hypotheses.sentences import PointValue
+from ...model.syntax.expression import Name
 from ..assessment import Assessment
 from ..uncertainty.bands import Errors
 from ..uncertainty.functionals import curve_values, of_run, rms, typical

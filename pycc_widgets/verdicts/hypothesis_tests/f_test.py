@@ -20,8 +20,8 @@ from ...fitting import (
     solution_at,
     transferred,
 )
-from ...model.families import Expansion
-from ...model.terms import Power
+from ...model.curves.families import Expansion
+from ...model.curves.terms import Power
 from ..reference import Reference, optimised
 from ..score import weights_spent
 

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import chdtrc, ndtr, ndtri
 
 from ...fitting import Forecasts, as_stated, marginal_deviance, noise_notes
-from ...model.noise import StatedNoise
+from ...model.hypotheses.noise import StatedNoise
 from ..assessment import Assessment
 from ..reference import Reference
 from ..verdict import Verdict, chance

@@ -7,8 +7,8 @@ from functools import cached_property
 import numpy as np
 
 from ...fitting import Grids, Parameters, ParameterSpace, weight_jacobian
-from ...model.backends import NUMPY
-from ...model.places import finite_rows
+from ...model.curves.places import finite_rows
+from ...model.syntax.backends import NUMPY
 from .omitted_terms import folded, perturbation_values
 
 # A curve is summarised at so many quantiles of its samples.

@@ -9,8 +9,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import ndtri, stdtr, stdtrit
 
-from ...model.backends import NUMPY
-from ...model.expression import Name, evaluate, names
+from ...model.syntax.backends import NUMPY
+from ...model.syntax.expression import Name, evaluate, names
 from ..reference import Reference
 from .bands import LEVEL, Errors, half_width, margins, remoteness
 from .posterior import UNDETERMINED, VAGUE, narrowed, prior_of, root_at

@@ -6,8 +6,8 @@ Each function returns columns (width, any) of a covariance's factor. `root` is a
 import numpy as np
 
 from ...fitting import Basis, Solution
-from ...model.families import Expansion
-from ...model.places import span_of
+from ...model.curves.families import Expansion
+from ...model.curves.places import span_of
 from .functionals import Functionals, curve_values, typical
 from .omitted_terms import OmittedTerms, is_power, perturbation_values
 

@@ -6,11 +6,11 @@ from functools import partial
 import numpy as np
 
 from ...fitting import Basis, add_perturbation, allows, candidates
-from ...model.backends import NUMPY
-from ...model.families import symmetric_term
-from ...model.places import finite_rows, refined_grid
-from ...model.shape import Shape
-from ...model.terms import Harmonic, Power, Term, monomials
+from ...model.curves.families import symmetric_term
+from ...model.curves.places import finite_rows, refined_grid
+from ...model.curves.shape import Shape
+from ...model.curves.terms import Harmonic, Power, Term, monomials
+from ...model.syntax.backends import NUMPY
 
 # With several arguments each candidate is a column of the Jacobian, so there are few.
 _MOST_MONOMIALS, _RIDGES = 40, 24

@@ -10,8 +10,8 @@ from dataclasses import replace
 import numpy as np
 
 from ...fitting import Disturbance, Setup
-from ...model.expression import Call, Name, Node, Number
 from ...model.model import Model
+from ...model.syntax.expression import Call, Name, Node, Number
 from ...simulation.compiling import compile_model
 from ...simulation.integrator import Accuracy, Experiment, Integrator, Perturbations, delays
 from ...simulation.signals import Signal, from_samples

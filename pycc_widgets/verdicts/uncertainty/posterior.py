@@ -6,7 +6,7 @@ import numpy as np
 
 from ...errors import FitError
 from ...fitting import Grids, NormalEquations, Solution, locally_linearised, null_basis
-from ...model.families import Expansion
+from ...model.curves.families import Expansion
 from ..reference import Reference
 from .functionals import Functionals, rms
 from .model_averaging import (

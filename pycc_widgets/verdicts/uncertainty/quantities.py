@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...fitting import Parameters
-from ...model.backends import NUMPY, Value
-from ...model.expression import Call, Name, Node, calls, evaluate, names
-from ...model.shape import Shape
+from ...model.curves.shape import Shape
+from ...model.syntax.backends import NUMPY, Value
+from ...model.syntax.expression import Call, Name, Node, calls, evaluate, names
 from .functionals import Functionals, curve_values
 
 # Central differences over this share of a value are exact to about ten digits.

@@ -6,7 +6,7 @@ import ipywidgets as w
 
 from ....data import Recording
 from ....errors import DataError
-from ....model.expression import names
+from ....model.syntax.expression import names
 from ...guidance import USUAL_INPUTS
 from ...panel import Panel, labelled, offer, show
 

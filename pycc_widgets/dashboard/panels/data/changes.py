@@ -6,7 +6,7 @@ from functools import partial
 import ipywidgets as w
 
 from ....fitting import Change
-from ....model.sentences import Trait, parse_sentence
+from ....model.hypotheses.sentences import Trait, parse_sentence
 from ... import markup
 from ...panel import Panel, show
 

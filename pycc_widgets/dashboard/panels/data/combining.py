@@ -4,7 +4,7 @@ from contextlib import suppress
 
 from ....data import Recording
 from ....errors import DataError
-from ....model.parsing import parse_number
+from ....model.syntax.parsing import parse_number
 from ...entries import number
 from ...panel import Panel, labelled, offer, show
 from .runs import RunList

@@ -7,9 +7,9 @@ from functools import partial
 import ipywidgets as w
 
 from ....errors import PyccError
-from ....model.expression import to_text
-from ....model.families import DEFAULT_FAMILY, FAMILIES
-from ....model.sentences import TABULATED, Bounds, Form, Guess, Hypothesis, Prior, parse_sentence
+from ....model.curves.families import DEFAULT_FAMILY, FAMILIES
+from ....model.hypotheses.sentences import TABULATED, Bounds, Form, Guess, Hypothesis, Prior, parse_sentence
+from ....model.syntax.expression import to_text
 from ....study.suggestions import Suggestion, multiplies_a_rate
 from ... import markup
 from ...panel import Panel, labelled, mark, offer, show

@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 from ....errors import PyccError
-from ....model.sentences import Hypothesis, Trait, parse_sentence
-from ....model.traits import Value, trait_sentence
+from ....model.hypotheses.sentences import Hypothesis, Trait, parse_sentence
+from ....model.hypotheses.traits import Value, trait_sentence
 from ....study import Trial
 from ....study.results.labels import axis_label
 from ....study.results.thinning import Trace

@@ -5,8 +5,8 @@ from functools import partial
 from itertools import chain, repeat
 
 from ....display import brief
-from ....model.assumptions import scalar_names
-from ....model.sentences import parse_sentence
+from ....model.hypotheses.assumptions import scalar_names
+from ....model.hypotheses.sentences import parse_sentence
 from ....study.exploring import Suggestion
 from ... import markup
 from ...panel import Panel, mark_outcome, show

@@ -3,8 +3,8 @@
 from functools import partial
 
 from ....display import brief
-from ....model.families import FAMILIES
-from ....model.sentences import TABULATED, Form, Guess, Imposed, Trait, parse_sentence
+from ....model.curves.families import FAMILIES
+from ....model.hypotheses.sentences import TABULATED, Form, Guess, Imposed, Trait, parse_sentence
 from ... import markup
 from ...guidance import lack
 from ...panel import Panel, show

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from ....errors import PyccError
-from ....model.expression import to_text
+from ....model.syntax.expression import to_text
 from ....study import Simulation, Trial
 from ....study.exploring import Proposal
 from ...entries import number

@@ -9,8 +9,8 @@ from typing import Self
 
 import numpy as np
 
-from ....model.backends import NUMPY
-from ....model.expression import Name, Node
+from ....model.syntax.backends import NUMPY
+from ....model.syntax.expression import Name, Node
 from ...lazy_torch import torch
 from ...prepare.observations import Run
 from ...solvers.autodiff import torch_backend

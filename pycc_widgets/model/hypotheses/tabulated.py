@@ -5,12 +5,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..errors import HypothesisError
-from .expression import Lookup, Name
-from .record import CurveRecord
+from ...errors import HypothesisError
+from ..curves.record import CurveRecord
+from ..syntax.expression import Lookup, Name
+from ..syntax.table import Table
+from ..system import System
 from .sentences import Hypothesis, VariesByRun
-from .system import System
-from .table import Table
 
 # Tables are written with few digits, so one obeys a hypothesis if it does to this share of its range.
 _ROUNDING = 1e-3

@@ -4,10 +4,10 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from itertools import combinations
 
-from ..errors import HypothesisError
-from .expression import Name, Node, calls, names, substitute
+from ...errors import HypothesisError
+from ..syntax.expression import Name, Node, calls, names, substitute
+from ..system import TIME, Events, Jump, System
 from .sentences import Before, Hypothesis, JumpsBy, StartFormula, Steady
-from .system import TIME, Events, Jump, System
 
 MAX_JUMP_SENTENCES = 50
 

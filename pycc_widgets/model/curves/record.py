@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .parsing import NAME
-from .sentences import Form, PointValue
+from ..hypotheses.sentences import Form, PointValue
+from ..syntax.parsing import NAME
 
 # Five-point central differences: for a smooth curve their error is near rounding.
 _STEP = 1e-5

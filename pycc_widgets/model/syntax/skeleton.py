@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from ..errors import PyccError, TextError
+from ...errors import PyccError, TextError
 from .expression import Binary, Node, to_text
 from .latex import to_latex
 from .parsing import parse_expression

@@ -3,8 +3,8 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from ..errors import HypothesisError
-from .expression import (
+from ...errors import HypothesisError
+from ..syntax.expression import (
     Binary,
     Call,
     Name,
@@ -17,8 +17,8 @@ from .expression import (
     summands,
     unknowns,
 )
+from ..system import TIME, System
 from .sentences import Conserved, Hypothesis
-from .system import TIME, System
 
 
 def with_laws(system: System, hypotheses: Sequence[Hypothesis]) -> System:

@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from ..errors import PyccError
-from .expression import Node, calls, substitute, to_text
+from ...errors import PyccError
+from ..syntax.expression import Node, calls, substitute, to_text
+from ..syntax.skeleton import Equation
+from ..system import System
 from .sentences import Conserved, Form, Hypothesis, PointValue, parse_sentence
-from .skeleton import Equation
-from .system import System
 
 
 def without_argument(

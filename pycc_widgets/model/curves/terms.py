@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import combinations_with_replacement, product
 
-from .backends import Backend, Value
+from ..syntax.backends import Backend, Value
 
 
 def monomials(count: int, degree: int) -> list[tuple[int, ...]]:

@@ -8,13 +8,13 @@ import re
 import unicodedata
 from collections.abc import Callable, Iterator, Sequence
 
-from ..errors import HypothesisError, PyccError, TextError
-from .backends import FUNCTIONS_OF_TWO
-from .expression import PI, Binary, Name, Node, Number, names, summands, walk, whole_number
-from .parsing import MAX_LENGTH, NAME
+from ...errors import HypothesisError, PyccError, TextError
+from ..syntax.backends import FUNCTIONS_OF_TWO
+from ..syntax.expression import PI, Binary, Name, Node, Number, names, summands, walk, whole_number
+from ..syntax.parsing import MAX_LENGTH, NAME
+from ..syntax.skeleton import Equation, equation_texts, parse_skeleton
+from ..system import TIME, System
 from .sentences import MAX_SENTENCE, Form, Hypothesis, Trait, parse_sentence
-from .skeleton import Equation, equation_texts, parse_skeleton
-from .system import TIME, System
 from .traits import SENSOR_ASPECTS
 
 _NUMBER = r"(?<![\w.])(?:\d+(?:\.\d+)?|\.\d+)(?:[eE][-+−]?\d+)?"

@@ -7,8 +7,8 @@ from functools import cached_property
 
 import numpy as np
 
-from .backends import NUMPY, Backend, Value
-from .expression import evaluate
+from ..syntax.backends import NUMPY, Backend, Value
+from ..syntax.expression import evaluate
 from .families import Expansion, Network
 from .record import CurveRecord
 from .terms import Blob, Power, Product, Ridge, Term, Unit

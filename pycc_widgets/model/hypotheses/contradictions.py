@@ -6,12 +6,12 @@ from itertools import combinations
 
 import numpy as np
 
-from ..errors import HypothesisError
-from .backends import NUMPY
-from .expression import evaluate
-from .record import CurveRecord
+from ...errors import HypothesisError
+from ..curves.record import CurveRecord
+from ..curves.terms import monomials
+from ..syntax.backends import NUMPY
+from ..syntax.expression import evaluate
 from .sentences import Hypothesis, PointValue
-from .terms import monomials
 
 
 def check_curve(

@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..errors import DataError
+from ...errors import DataError
 
 # A table's length costs nothing in a fit. This keeps a study's file and its exported module small.
 MAX_POINTS = 100_000

@@ -6,11 +6,11 @@ from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
 from itertools import pairwise
 
-from ..errors import HypothesisError, TextError
-from .expression import Call, Lookup, Name, Node, calls, names, to_text
-from .families import DEFAULT_FAMILY, FAMILIES, Representation
-from .parsing import NAME, parse_expression, parse_number
-from .table import Table
+from ...errors import HypothesisError, TextError
+from ..curves.families import DEFAULT_FAMILY, FAMILIES, Representation
+from ..syntax.expression import Call, Lookup, Name, Node, calls, names, to_text
+from ..syntax.parsing import NAME, parse_expression, parse_number
+from ..syntax.table import Table
 from .traits import TRAIT_WORDS, read_trait
 
 MAX_DEGREE = 15

@@ -8,7 +8,7 @@ import warnings
 
 import numpy as np
 
-from ..errors import TextError
+from ...errors import TextError
 from .backends import FUNCTIONS, FUNCTIONS_OF_ONE, NUMPY
 from .expression import PI, Binary, Call, Name, Negative, Node, Number, evaluate, unknowns
 

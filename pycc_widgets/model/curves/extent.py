@@ -4,9 +4,9 @@ import math
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from ..errors import PyccError
-from .backends import FUNCTIONS
-from .expression import Binary, Call, Name, Node, children, whole_number
+from ...errors import PyccError
+from ..syntax.backends import FUNCTIONS
+from ..syntax.expression import Binary, Call, Name, Node, children, whole_number
 from .record import CurveRecord
 
 MAX_PARTS = 50_000

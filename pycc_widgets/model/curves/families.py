@@ -14,7 +14,7 @@ from typing import Literal
 
 import numpy as np
 
-from .backends import Backend, Value
+from ..syntax.backends import Backend, Value
 from .terms import Term
 
 

@@ -3,8 +3,8 @@
 import re
 from difflib import get_close_matches
 
-from ..errors import TextError
-from .parsing import NAME
+from ...errors import TextError
+from ..syntax.parsing import NAME
 
 Value = bool | str
 # Each aspect's values, with the usual spelling first.

@@ -6,14 +6,15 @@ from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
 from itertools import combinations, pairwise
 
-from ..errors import HypothesisError
+from ...errors import HypothesisError
+from ..curves.record import CurveRecord
+from ..limits import MAX_HYPOTHESES, check_count, check_model
+from ..syntax.expression import Name
+from ..system import System
 from .conservation import check_law
 from .contradictions import check_curve
 from .events import check_events, objection, resting
-from .expression import Name
-from .limits import MAX_HYPOTHESES, check_count, check_model
 from .noise import StatedNoise, stated_noise
-from .record import CurveRecord
 from .sentences import (
     TABULATED,
     Before,
@@ -33,7 +34,6 @@ from .sentences import (
     Trait,
     VariesByRun,
 )
-from .system import System
 from .tabulated import tabulated
 from .traits import SENSOR_ASPECTS
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..errors import PyccError
+from ...errors import PyccError
 
 
 def finite_rows(table: np.ndarray) -> np.ndarray:
