@@ -1,4 +1,4 @@
-"""The options `--quick` and `--fail-on-skip`, at the root so that they cover the notebooks too."""
+"""The tests' order and the options `--quick` and `--fail-on-skip`, at the root to cover the notebooks."""
 
 import os
 from pathlib import Path
@@ -22,6 +22,8 @@ QUICK = {
     "examples": ("examples",),
     "dashboard": ("contract", "model_steps", "results_steps", "launcher"),
 }
+# Few tests, each long. They start first, so that none is left to run alone at the end.
+LONGEST = ("test_browser", "test_real_pysr", "test_served", "test_downloads", "test_any_order")
 
 
 def pytest_addoption(parser):
@@ -32,6 +34,16 @@ def pytest_addoption(parser):
 def pytest_configure(config):
     if config.getoption("--quick") and config.args_source != config.ArgsSource.ARGS:
         config.args = [str(ROOT / "tests" / at / f"test_{name}.py") for at in QUICK for name in QUICK[at]]
+
+
+def pytest_collection_modifyitems(items):
+    items.sort(key=lambda item: (*LONGEST, item.path.stem).index(item.path.stem))
+
+
+@pytest.hookimpl(optionalhook=True)
+def pytest_xdist_auto_num_workers():
+    """One more than the cores, since the browser tests spend much of their time waiting."""
+    return (os.cpu_count() or 1) + 1
 
 
 def _fail_if_skipped(report, config):

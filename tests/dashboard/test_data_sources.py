@@ -49,7 +49,7 @@ def paste(user, text):
 def test_the_gallery_by_field_noise_and_sampling(drive):
     user = drive()
     user.set("Field", "Chemistry")
-    assert [name for _, name in user.control("System").options] == ["enzyme", "brusselator"]
+    assert [name for _, name in user.control("System").options] == ["enzyme", "brusselator", "batch"]
     for label, value in {"Noise": "20 dB", "Samples": "80", "Noise seed": "3"}.items():
         user.set(label, value)
     user.click("Load")
