@@ -241,6 +241,9 @@ def _alternated(
             found = select_disturbances(
                 linearised.model, candidates, sizes, setup.channel_spreads, linearised.covariances
             )
+            if count == 0 and not is_whole and not any(sensor.series.reflections for sensor in described):
+                # A long record that looks white is filtered whole only if its excerpt shows a clear gain.
+                limit = marginal_deviance(linearised.model, (), sizes[0] ** 2) - 2 * _LINEARISATION_ERROR
             is_judged = to_beat < np.inf and (solution.misfit < _FAR or count > 0)
             if not (found.sources and np.isfinite(found.deviance)) or (
                 is_judged
