@@ -166,19 +166,32 @@ def house_likelihood(table, constants, force, sensor, step):
     return -(logs + np.linalg.lstsq(np.array(rows)[:, 1:], np.array(rows)[:, 0])[1][0]) / 2
 
 
-def test_a_disturbed_house_has_a_kalman_filters_likelihood_and_the_published_constants(real_data):
+HOUSE = "Cw*Tw' = (T_ext - Tw)/Ro + (T_int - Tw)/Ri; Ci*T_int' = (Tw - T_int)/Ri + P_hea"
+PUBLISHED = {"Ro": (0.01759, 0.00093), "Ri": (0.001984, 7.5e-5), "Cw": (169.6, 7.7), "Ci": (18.95, 0.77)}
+
+
+@pytest.fixture
+def house(real_data):
     table = pd.read_csv(real_data / "armadillo" / "armadillo_data_H2.csv")[:-1]
     table["t"] = table.pop("Time") / 86400
-    study = pw.Study(
-        "Cw*Tw' = (T_ext - Tw)/Ro + (T_int - Tw)/Ri; Ci*T_int' = (Tw - T_int)/Ri + P_hea",
-        pw.Recording(table, hold={"T_ext": "linear", "P_hea": "linear"}),
-    )
+    return table
+
+
+def test_a_house_gets_its_published_constants_and_errors_with_nothing_stated(house):
+    trial = pw.Study(HOUSE, house).fit()
+    assert "Tw is disturbed" in trial.noise_model
+    for name, (value, error) in PUBLISHED.items():
+        assert trial.scalars[name].value == approx(value, abs=2 * error)
+        assert error / 2 < trial.scalars[name].stderr < 2 * error
+
+
+def test_a_disturbed_house_has_a_kalman_filters_likelihood_and_the_published_constants(house):
+    study = pw.Study(HOUSE, pw.Recording(house, hold={"T_ext": "linear", "P_hea": "linear"}))
     study.assume("Tw is disturbed", "T_int is undisturbed", "noise on T_int is gaussian")
     trial = study.fit()
     sizes = (note(trial, kind).size for kind in (DisturbanceFound, NoiseFound))
-    assert trial.log_likelihood == approx(house_likelihood(table, trial.scalars, *sizes, 1 / 48), abs=0.2)
-    published = {"Ro": (0.01759, 0.00093), "Ri": (0.001984, 7.5e-5), "Cw": (169.6, 7.7), "Ci": (18.95, 0.77)}
-    for name, (value, error) in published.items():
+    assert trial.log_likelihood == approx(house_likelihood(house, trial.scalars, *sizes, 1 / 48), abs=0.2)
+    for name, (value, error) in PUBLISHED.items():
         assert trial.scalars[name].value == approx(value, abs=error)
 
 
