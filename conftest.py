@@ -40,12 +40,6 @@ def pytest_collection_modifyitems(items):
     items.sort(key=lambda item: (*LONGEST, item.path.stem).index(item.path.stem))
 
 
-@pytest.hookimpl(optionalhook=True)
-def pytest_xdist_auto_num_workers():
-    """One more than the cores, since the browser tests spend much of their time waiting."""
-    return (os.cpu_count() or 1) + 1
-
-
 def _fail_if_skipped(report, config):
     if report.skipped and config.getoption("--fail-on-skip"):
         reason = vars(report).pop("wasxfail", None) or report.longrepr

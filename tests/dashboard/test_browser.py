@@ -90,6 +90,7 @@ def test_the_loop_from_free_curves_to_a_simulated_formula(screen):
     screen.sees_trial(3)
 
 
+@pytest.mark.long
 def test_kraichnan_orszag_from_data_to_formulas(screen):
     screen.choose("System", "Kraichnan–Orszag's three modes")
     screen.click("Load")
@@ -160,6 +161,7 @@ def test_the_keyboard_alone_and_a_reload_during_a_job(screen):
     expect(screen.button("✓ simulation")).to_be_visible()
 
 
+@pytest.mark.long
 def test_pysr_finds_a_formula_that_is_adopted(request):
     if not os.environ.get("PYCC_PYSR_COMMAND"):
         pytest.skip("PYCC_PYSR_COMMAND does not name a Python with PySR and Julia")
@@ -190,6 +192,7 @@ def test_a_file_on_the_command_line_with_a_brushed_range_and_a_stopped_training(
         screen.sees("stopped")
 
 
+@pytest.mark.long
 def test_silverbox_through_all_six_steps(real_data, screen):
     screen.click("File")
     screen.root.get_by_placeholder("Path, such as data").fill(str(real_data / "silverbox" / "SNLS80mV.csv"))
